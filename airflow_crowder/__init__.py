@@ -1,0 +1,48 @@
+"""Crowd entity resolution for Apache Airflow.
+
+Names load on first use: Dask workers cannot import Airflow, and DAG files are parsed over and over.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from airflow_crowder.api import evaluate, export, run, status
+    from airflow_crowder.errors import CrowderError, InputError
+    from airflow_crowder.job import Job
+    from airflow_crowder.job_file import load_job
+    from airflow_crowder.operators.publish import published_asset
+    from airflow_crowder.task_group import CrowdResolution
+
+__version__ = "0.1.0"
+__all__ = [
+    "CrowdResolution",
+    "CrowderError",
+    "InputError",
+    "Job",
+    "evaluate",
+    "export",
+    "load_job",
+    "published_asset",
+    "run",
+    "status",
+]
+
+_MODULES = {
+    "CrowdResolution": "task_group",
+    "CrowderError": "errors",
+    "InputError": "errors",
+    "Job": "job",
+    "evaluate": "api",
+    "export": "api",
+    "load_job": "job_file",
+    "published_asset": "operators.publish",
+    "run": "api",
+    "status": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

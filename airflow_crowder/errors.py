@@ -1,0 +1,21 @@
+"""Errors whose message is meant for the user."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CrowderError(Exception):
+    """A failure with a known cause. The command line prints it and exits with 1."""
+
+
+class InputError(CrowderError):
+    """A bad job or table. The command line prints it and exits with 2."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The sentence that follows a misspelt name: the nearest known one, or else all of them."""
+    known = list(known)
+    close = get_close_matches(name, known, n=1)
+    if close:
+        return f"Did you mean {close[0]!r}?"
+    return f"Use one of: {', '.join(known[:40])}{', ...' if len(known) > 40 else ''}."

@@ -1,0 +1,34 @@
+"""The questions and votes that bear on the current records, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from airflow_crowder.model.arrays import Flags, Ints
+from airflow_crowder.model.pairs import Pairs
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """One entry per yes or no, oldest first. ``question`` points into ``History.asked``."""
+
+    question: Ints
+    pairs: Pairs
+    worker: Ints
+    same: Flags
+
+    def __len__(self) -> int:
+        return len(self.same)
+
+    def __getitem__(self, which: Ints | Flags) -> "Ballots":
+        return Ballots(self.question[which], self.pairs[which], self.worker[which], self.same[which])
+
+
+@dataclass(frozen=True)
+class History:
+    """``asked``, ``purpose`` and ``open`` have one entry per question, so a pair may appear more than once."""
+
+    asked: Pairs
+    purpose: np.ndarray
+    open: Flags
+    ballots: Ballots

@@ -1,0 +1,73 @@
+"""Questions and votes, as the ledger and the crowds know them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import lru_cache
+from hashlib import blake2b
+
+from airflow_crowder.model.records import RecordId
+
+
+class Purpose(StrEnum):
+    TRAINING = "training"
+    SELECTION = "selection"
+
+
+class State(StrEnum):
+    RESERVED = "reserved"  # paid for from the budget; the crowd may or may not have it
+    POSTED = "posted"
+    ANSWERED = "answered"
+    CANCELLED = "cancelled"
+
+
+class Answer(StrEnum):
+    YES = "yes"
+    NO = "no"
+    UNSURE = "unsure"
+
+    @classmethod
+    def of(cls, same: bool | None) -> "Answer":
+        return cls.UNSURE if same is None else cls.YES if same else cls.NO
+
+
+@dataclass(frozen=True)
+class Question:
+    """Are these two records the same entity?
+
+    The ``shown`` mappings hold a fingerprint of each field that people see, never its text. ``attempt``
+    counts the earlier questions about this pair. ``reference`` is the crowd's own name for the question.
+    """
+
+    key: str
+    left: RecordId
+    right: RecordId
+    left_shown: Mapping[str, str]
+    right_shown: Mapping[str, str]
+    purpose: Purpose
+    attempt: int = 0
+    state: State = State.RESERVED
+    crowd: str = ""
+    reference: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Vote:
+    """One person's answer. ``reference`` names it within its question, so that a repeat is recognised."""
+
+    question: str
+    reference: str
+    worker: str
+    answer: Answer
+
+
+def question_key(job: str, left: RecordId, right: RecordId, attempt: int) -> str:
+    """The same for every run that wants to ask this, so that only one of them can."""
+    return blake2b(json.dumps([job, *sorted([left, right]), attempt]).encode(), digest_size=16).hexdigest()
+
+
+@lru_cache(maxsize=1 << 16)
+def fingerprint(text: str) -> str:
+    """Changes when a field changes in more than letter case or spacing."""
+    return blake2b(" ".join(text.casefold().split()).encode(), digest_size=4).hexdigest()
