@@ -1,0 +1,1 @@
+"""Candidates, similarity, mapping and resolvers. Arrays only."""

@@ -1,0 +1,172 @@
+"""``preset: paper``: the method of Whang, Lofgren and Garcia-Molina (VLDB 2013)."""
+
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_crowder.errors import InputError
+from airflow_crowder.functions import import_function
+from airflow_crowder.job import Job
+from airflow_crowder.matching.buckets import BucketMapping, even_buckets
+from airflow_crowder.matching.neighborhood import Neighbors, sorted_neighborhood
+from airflow_crowder.matching.resolvers import Closure, FunctionResolver, Resolver
+from airflow_crowder.matching.similarity import InverseDistance, MeanJaro, Similarity, normalize
+from airflow_crowder.model.arrays import Floats, Labels
+from airflow_crowder.model.executor import Executor
+from airflow_crowder.model.history import History
+from airflow_crowder.model.pairs import MatchGraph, Pairs
+from airflow_crowder.model.questions import Purpose
+from airflow_crowder.model.records import Records
+from airflow_crowder.presets.base import Model, Selection, duplicate_free_sources
+from airflow_crowder.questions import baselines, exhaustive, gcer
+from airflow_crowder.questions.estimate import Estimate, estimate
+from airflow_crowder.questions.training import training_pairs
+from airflow_crowder.questions.worlds import IndependentWorlds
+from airflow_crowder.votes.majority import majority
+
+DEFAULT_TRAINING_PAIRS = 300
+
+
+class PaperPreset:
+    def __init__(self, job: Job, records: Records) -> None:
+        self._job, self._records = job, records
+        self._resolver: Resolver = Closure(job.threshold)
+        if not isinstance(job.resolver, str):
+            function = import_function(job.resolver.function, "resolver.function")
+            self._resolver = FunctionResolver(function, job.resolver.incremental)
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """By default the columns that are at least half filled, since a blank pulls the mean down."""
+        if self._job.fields:
+            return self._job.fields
+        text, source = self._records.text, self._job.source
+        names = [name for name in text.column_names if not source or name != source.column]
+        filled = [name for name in names if pc.mean(pc.not_equal(text[name], "")).as_py() >= 0.5]
+        return filled or names or text.column_names
+
+    def similarity(self) -> Similarity:
+        columns = [self._values(field) for field in self.fields]
+        return (
+            MeanJaro(columns) if self._job.similarity == "jaro" else InverseDistance(np.column_stack(columns))
+        )
+
+    def compare(self, executor: Executor) -> pa.Table:
+        job = self._job
+        found = sorted_neighborhood(
+            [self._values(key) for key in job.candidates.keys or self.fields[:1]],
+            self.similarity(),
+            window=job.candidates.window,
+            reach=job.candidates.reach,
+            floor=min(job.mapping.min_similarity, job.threshold),
+            exclusive=duplicate_free_sources(job, self._records),
+            executor=executor,
+        )
+        if job.selector == "exhaustive":
+            # Refuse before training answers are paid for, when any untrained pair may yet be uncertain.
+            exhaustive.require_small(found.pairs.size, max(len(found.pairs) - self._training_pairs, 0))
+        columns = {"left": found.pairs.left, "right": found.pairs.right}
+        return pa.table(columns | {"similarity": found.similarity, "in_window": found.in_window})
+
+    def train(self, candidates: pa.Table, history: History) -> Model:
+        neighbors, settings = self._neighbors(candidates), self._job.mapping
+        verdicts = majority(history.ballots[history.purpose[history.ballots.question] == Purpose.TRAINING])
+        at = neighbors.pairs.find(verdicts.pairs)
+        mapping = BucketMapping.train(
+            neighbors.similarity[at[at >= 0]],
+            verdicts.same[at >= 0],
+            floor=settings.min_similarity,
+            ceiling=self._ceiling(neighbors),
+            buckets=settings.buckets,
+            min_samples=settings.min_samples,
+        )
+        return asdict(mapping)
+
+    def resolve(self, candidates: pa.Table, history: History, model: Model) -> tuple[Labels, Estimate | None]:
+        graph = self._graph(candidates, history, model)
+        result = self._resolver(graph.pairs, graph.similarity)
+        if not any(model["samples"]):
+            return result, None
+        worlds = self._worlds(graph, history)
+        truths = (self._resolver(graph.pairs, worlds.edges(n).astype(float)) for n in range(worlds.count))
+        return result, estimate(result, truths)
+
+    def select(
+        self, candidates: pa.Table, history: History, model: Model, count: int, executor: Executor
+    ) -> list[Selection]:
+        job = self._job
+        rng = np.random.default_rng([job.seed, len(history.asked)])
+        if job.selector == "random":
+            return [Selection(baselines.rand(history.asked, count, rng), Purpose.SELECTION)]
+        training = self._training(self._neighbors(candidates), history, count, rng)
+        if len(training):
+            return [Selection(training, Purpose.TRAINING)]
+        graph = self._graph(candidates, history, model)
+        if job.selector == "half":
+            chosen = baselines.half(graph.probability, np.flatnonzero(~graph.asked), count, rng)
+        elif job.selector == "exhaustive":
+            chosen = exhaustive.choose(graph, self._resolver, count)
+        else:
+            worlds, low, high = self._worlds(graph, history), job.gcer.low, job.gcer.high
+            chosen = gcer.choose(graph, self._resolver, worlds, count, low=low, high=high, executor=executor)
+        return [Selection(graph.pairs[chosen], Purpose.SELECTION)]
+
+    @property
+    def _training_pairs(self) -> int:
+        """By default training takes at most a third of what the job may ever spend."""
+        budget, crowd = self._job.budget, self._job.crowd
+        caps = [3 * DEFAULT_TRAINING_PAIRS, budget.answers]
+        if crowd and budget.money is not None:
+            caps.append(int(budget.money / crowd.price))
+        return self._job.mapping.training_pairs or max(min(cap for cap in caps if cap is not None) // 3, 1)
+
+    def _training(
+        self, neighbors: Neighbors, history: History, count: int, rng: np.random.Generator
+    ) -> Pairs:
+        settings = self._job.mapping
+        missing = self._training_pairs - int((history.purpose == Purpose.TRAINING).sum())
+        if missing <= 0:
+            return neighbors.pairs[:0]
+        eligible = neighbors.similarity >= settings.min_similarity
+        pairs, similarity = neighbors.pairs[eligible], neighbors.similarity[eligible]
+        bucket = even_buckets(similarity, settings.min_similarity, self._ceiling(neighbors), settings.buckets)
+        return pairs[
+            training_pairs(bucket, np.isin(pairs.codes, history.asked.codes), min(missing, count), rng)
+        ]
+
+    def _ceiling(self, neighbors: Neighbors) -> float:
+        return float(neighbors.similarity.max(initial=self._job.mapping.min_similarity))
+
+    def _neighbors(self, candidates: pa.Table) -> Neighbors:
+        left, right, similarity, in_window = (column.to_numpy() for column in candidates.columns)
+        return Neighbors(Pairs(len(self._records), left, right), similarity, in_window)
+
+    def _graph(self, candidates: pa.Table, history: History, model: Model) -> MatchGraph:
+        neighbors = self._neighbors(candidates)
+        graph = neighbors.graph(BucketMapping(**model).probability(neighbors.similarity))
+        return graph.given(majority(history.ballots)).without_asking(history.asked)
+
+    def _worlds(self, graph: MatchGraph, history: History) -> IndependentWorlds:
+        return IndependentWorlds(
+            graph.probability, self._job.gcer.worlds, (self._job.seed, len(history.ballots))
+        )
+
+    def _values(self, field: str) -> np.ndarray:
+        return (
+            normalize(self._records.text[field]) if self._job.similarity == "jaro" else self._numbers(field)
+        )
+
+    def _numbers(self, field: str) -> Floats:
+        numbers = np.empty(len(self._records))
+        for row, cell in enumerate(self._records.text[field].to_pylist()):
+            try:
+                numbers[row] = float(cell.strip() or "nan")
+            except ValueError:
+                raise InputError(
+                    f"Record {str(self._records.ids[row])!r}, column {field!r}: {cell[:40]!r} is not a number. "
+                    "`similarity: inverse_distance` needs numbers written like 1234.5."
+                ) from None
+        return numbers

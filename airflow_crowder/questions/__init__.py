@@ -1,0 +1,1 @@
+"""Which pairs to ask about. Arrays only."""

@@ -1,0 +1,1 @@
+"""From people's votes to verdicts on pairs."""

@@ -1,0 +1,13 @@
+"""Verdicts by majority, for a crowd that is taken at its word."""
+
+import numpy as np
+
+from airflow_crowder.model.history import Ballots
+from airflow_crowder.model.pairs import Pairs, Verdicts
+
+
+def majority(ballots: Ballots) -> Verdicts:
+    """A tie gives no verdict."""
+    codes, pair = np.unique(ballots.pairs.codes, return_inverse=True)
+    lead = np.bincount(pair, np.where(ballots.same, 1, -1), len(codes))
+    return Verdicts(Pairs.from_codes(ballots.pairs.size, codes[lead != 0]), lead[lead != 0] > 0)
