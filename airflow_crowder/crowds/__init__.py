@@ -1,0 +1,1 @@
+"""The platforms on which questions are answered."""

@@ -1,0 +1,45 @@
+"""What every crowd offers, whether it answers at once or days later."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from airflow_crowder.model.questions import Question, Vote
+
+
+@dataclass(frozen=True)
+class Task:
+    """A question with its records as people see them: the id and the shown fields."""
+
+    question: Question
+    left: dict[str, str]
+    right: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The crowd has the question ``key``, and calls it ``reference``. It may have answered at once."""
+
+    key: str
+    reference: str = ""
+    votes: Sequence[Vote] = ()
+
+
+class Crowd(Protocol):
+    """Each method yields as it goes, and the caller commits one item before it takes the next."""
+
+    def post(self, tasks: Sequence[Task]) -> Iterable[Receipt]:
+        """Put questions to people.
+
+        An earlier post may have got through without its receipt being stored. A platform that can hold
+        questions looks for each ``question.key`` first, so that none stands twice.
+        """
+
+    def collect(self, questions: Sequence[Question]) -> Iterable[Vote]:
+        """The votes so far on posted questions, repeats included.
+
+        It changes nothing and needs none of the job's files, since Airflow's triggerer calls it too.
+        """
+
+    def cancel(self, questions: Sequence[Question]) -> Iterable[str]:
+        """Withdraw open questions, and yield the key of each that can no longer cost anything."""

@@ -1,0 +1,69 @@
+"""A crowd that answers from a truth file, with mistakes and delay if asked."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from airflow_crowder.crowds.base import Receipt, Task
+from airflow_crowder.crowds.conservative import ConservativeHuman
+from airflow_crowder.errors import InputError
+from airflow_crowder.job import SimulatedCrowdSettings
+from airflow_crowder.matching.similarity import Similarity
+from airflow_crowder.model.questions import Answer, Question, Vote
+from airflow_crowder.model.records import Records
+from airflow_crowder.tables.truth import read_truth
+
+
+class SimulatedPlatform:
+    """A posted question's reference holds its vote and when that is due, so any process can collect it."""
+
+    def collect(self, questions: Sequence[Question]) -> Iterator[Vote]:
+        for question in questions:
+            if question.reference:
+                due, worker, answer = json.loads(question.reference)
+                if due <= time.time():
+                    yield Vote(question.key, "simulated", worker, Answer(answer))
+
+    def cancel(self, questions: Sequence[Question]) -> list[str]:
+        answered = {vote.question for vote in self.collect(questions)}
+        return [question.key for question in questions if question.key not in answered]
+
+
+class SimulatedCrowd(SimulatedPlatform):
+    def __init__(
+        self,
+        settings: SimulatedCrowdSettings,
+        records: Records,
+        similarity: Callable[[], Similarity],
+        seed: int,
+    ) -> None:
+        self._settings, self._records, self._seed = settings, records, seed
+        truth = read_truth(settings.truth, records)
+        if truth.min() < 0:
+            missing = records.ids[truth.argmin()]
+            raise InputError(f"{settings.truth}: the record {str(missing)!r} is missing. Add a row for it.")
+        self._same: Callable[[int, int], bool] = lambda left, right: bool(truth[left] == truth[right])
+        if settings.conservative:
+            self._same = ConservativeHuman(truth, similarity())
+
+    def post(self, tasks: Sequence[Task]) -> Iterator[Receipt]:
+        questions = [task.question for task in tasks]
+        lefts = self._records.locate([question.left for question in questions])
+        rights = self._records.locate([question.right for question in questions])
+        for question, left, right in zip(questions, lefts, rights, strict=True):
+            # Mistakes follow from the seed and the question, so a retry makes the same ones.
+            rng = np.random.default_rng([self._seed, int(question.key, 16)])
+            worker = f"simulated-{rng.integers(self._settings.workers)}"
+            answer = self._answer(self._same(left, right), rng)
+            yield Receipt(
+                question.key, json.dumps([time.time() + self._settings.delay_seconds, worker, answer])
+            )
+
+    def _answer(self, same: bool, rng: np.random.Generator) -> Answer:
+        settings = self._settings
+        if rng.random() < settings.unsure_rate:
+            return Answer.UNSURE
+        rate = settings.false_no_rate if same else settings.false_yes_rate
+        return Answer.of(same != (rng.random() < (settings.error_rate if rate is None else rate)))

@@ -1,0 +1,1 @@
+"""Durable state: the ledger and the snapshots."""

@@ -1,0 +1,176 @@
+"""One job's questions, votes, spending and current snapshot."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, Update, func, insert, select, update
+
+from airflow_crowder.job import Budget
+from airflow_crowder.model.questions import Answer, Purpose, Question, State, Vote
+from airflow_crowder.model.records import RecordId
+from airflow_crowder.store.database import Database
+from airflow_crowder.store.schema import jobs, questions, votes
+from airflow_crowder.store.spending import MILLIONTHS, Spending, spending
+
+OPEN = (State.RESERVED, State.POSTED)
+
+
+class Entry(NamedTuple):
+    """A job's own row. ``registration`` is what a process without the job file needs to watch the job."""
+
+    registration: dict[str, Any]
+    snapshot: str | None
+    revision: int
+    stop_reason: str | None
+
+
+class Ledger:
+    """Votes are only ever added. Every write is one short transaction, and safe to repeat."""
+
+    def __init__(self, url: str, job: str) -> None:
+        self.database = Database(url)
+        self.job = job
+
+    def entry(self) -> Entry | None:
+        """``None`` until the job has registered. Looking creates no SQLite file."""
+        if not self.database.exists():
+            return None
+        with self.database.reading() as connection:
+            row = connection.execute(select(*jobs.c[Entry._fields]).where(jobs.c.name == self.job)).first()
+        return Entry(*row) if row else None
+
+    def register(self, registration: dict[str, Any]) -> None:
+        with self.lock("register"):
+            entry = self.entry()
+            with self.database.writing() as connection:
+                if entry is None:
+                    connection.execute(
+                        insert(jobs).values(name=self.job, registration=registration, revision=0)
+                    )
+                elif entry.registration != registration:
+                    connection.execute(self._update_job(registration=registration))
+
+    def swap_snapshot(self, expected: str | None, snapshot: str) -> bool:
+        """Make ``snapshot`` current, unless another has replaced ``expected``."""
+        with self.database.writing() as connection:
+            swap = self._update_job(snapshot=snapshot).where(jobs.c.snapshot == expected)
+            return connection.execute(swap).rowcount == 1
+
+    def note_stop(self, reason: str | None) -> None:
+        with self.database.writing() as connection:
+            connection.execute(self._update_job(stop_reason=reason))
+
+    def lock(self, activity: str) -> AbstractContextManager[None]:
+        """Let one process at a time do ``activity`` for this job."""
+        return self.database.lock(f"{self.job}.{activity}")
+
+    def questions(self, *states: State) -> list[Question]:
+        """Oldest first; all of them if no state is given."""
+        query = select(questions).where(
+            questions.c.job == self.job, questions.c.state.in_(states or list(State))
+        )
+        with self.database.reading() as connection:
+            return [_question(row) for row in connection.execute(query.order_by(questions.c.number))]
+
+    def votes(self) -> list[Vote]:
+        """Oldest first."""
+        query = select(votes).where(votes.c.job == self.job).order_by(votes.c.number)
+        with self.database.reading() as connection:
+            rows = connection.execute(query)
+            return [Vote(row.question, row.reference, row.worker, Answer(row.answer)) for row in rows]
+
+    def spending(self) -> Spending:
+        with self.database.reading() as connection:
+            return spending(connection, self.job)
+
+    def reserve(
+        self, wanted: Sequence[Question], *, budget: Budget, price: Decimal, max_open: int
+    ) -> list[Question]:
+        """Write as many of ``wanted`` as the budget and ``max_open`` allow, leaving out known keys."""
+        with self._changing() as connection:
+            ours = questions.c.job == self.job
+            still_open = connection.scalar(select(func.count()).where(ours, questions.c.state.in_(OPEN))) or 0
+            room = min(spending(connection, self.job).room(budget, price), max_open - still_open)
+            keys = [question.key for question in wanted]
+            known = set(connection.scalars(select(questions.c.key).where(ours, questions.c.key.in_(keys))))
+            reserved = [question for question in wanted if question.key not in known][: max(room, 0)]
+            common = {
+                "job": self.job,
+                "charged": 1,
+                "price": int(price * MILLIONTHS),
+                "created_at": datetime.now(UTC),
+            }
+            if reserved:
+                connection.execute(insert(questions), [_columns(question) | common for question in reserved])
+        return reserved
+
+    def mark_posted(self, key: str, reference: str, answers: Sequence[Vote] = ()) -> None:
+        """Note that the crowd has a question, together with any votes that it gave at once."""
+        with self._changing() as connection:
+            posted = self._update_question(key, state=State.POSTED, reference=reference)
+            connection.execute(posted.where(questions.c.state == State.RESERVED))
+            for vote in answers:
+                self._add(connection, vote)
+
+    def add_vote(self, vote: Vote) -> bool:
+        """Keep a vote, even a late or surplus one. False if it was already here."""
+        with self._changing() as connection:
+            return self._add(connection, vote)
+
+    def mark_cancelled(self, key: str) -> None:
+        """Release the reservation of an open question whose cancellation the crowd has confirmed."""
+        with self._changing() as connection:
+            cancelled = self._update_question(key, state=State.CANCELLED, charged=0)
+            connection.execute(cancelled.where(questions.c.state.in_(OPEN)))
+
+    def close(self) -> None:
+        self.database.close()
+
+    @contextmanager
+    def _changing(self) -> Iterator[Connection]:
+        with self.database.writing() as connection:
+            # This also locks the job's row, so that checking a cap and reserving are one step.
+            connection.execute(self._update_job(revision=jobs.c.revision + 1))
+            yield connection
+
+    def _add(self, connection: Connection, vote: Vote) -> bool:
+        earlier = select(votes.c.reference).where(votes.c.job == self.job, votes.c.question == vote.question)
+        references = connection.scalars(earlier).all()
+        if vote.reference in references:
+            return False
+        connection.execute(insert(votes).values(job=self.job, created_at=datetime.now(UTC), **vars(vote)))
+        connection.execute(
+            self._update_question(vote.question, state=State.ANSWERED, charged=len(references) + 1)
+        )
+        return True
+
+    def _update_job(self, **values: Any) -> Update:
+        return update(jobs).where(jobs.c.name == self.job).values(values)
+
+    def _update_question(self, key: str, **values: Any) -> Update:
+        return update(questions).where(questions.c.job == self.job, questions.c.key == key).values(values)
+
+
+def _columns(question: Question) -> dict[str, Any]:
+    columns = dict(vars(question))
+    for side in ("left", "right"):
+        columns[f"{side}_source"], columns[f"{side}_id"] = columns.pop(side)
+    return columns
+
+
+def _question(row: Row[Any]) -> Question:
+    return Question(
+        key=row.key,
+        left=RecordId(row.left_source, row.left_id),
+        right=RecordId(row.right_source, row.right_id),
+        left_shown=row.left_shown,
+        right_shown=row.right_shown,
+        purpose=Purpose(row.purpose),
+        attempt=row.attempt,
+        state=State(row.state),
+        crowd=row.crowd,
+        reference=row.reference,
+    )

@@ -1,0 +1,8 @@
+"""Alembic's entry point. ``Database`` hands it a connection that already holds the migration lock."""
+
+from alembic import context
+
+from airflow_crowder.store.schema import VERSION_TABLE
+
+context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
+context.run_migrations()

@@ -1,0 +1,69 @@
+"""The ledger's tables. A change here needs a migration in ``migrations/versions``."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    DateTime,
+    ForeignKeyConstraint,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+REVISION = "0001"
+VERSION_TABLE = "crowder_version"
+
+metadata = MetaData()
+
+jobs = Table(
+    "crowder_jobs",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("registration", JSON, nullable=False),
+    Column("snapshot", Text),
+    Column("revision", Integer, nullable=False),  # counts changes to the job's questions and votes
+    Column("stop_reason", Text),
+)
+
+questions = Table(
+    "crowder_questions",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("left_source", Text, nullable=False),
+    Column("left_id", Text, nullable=False),
+    Column("left_shown", JSON, nullable=False),
+    Column("right_source", Text, nullable=False),
+    Column("right_id", Text, nullable=False),
+    Column("right_shown", JSON, nullable=False),
+    Column("purpose", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("crowd", Text, nullable=False),
+    Column("reference", Text),
+    Column("charged", Integer, nullable=False),  # answers spent or reserved
+    Column("price", BigInteger, nullable=False),  # of one answer, in millionths
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    UniqueConstraint("job", "key", name="crowder_questions_key"),
+    ForeignKeyConstraint(["job"], [jobs.c.name], name="crowder_questions_job"),
+)
+
+votes = Table(
+    "crowder_votes",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("question", Text, nullable=False),
+    Column("reference", Text, nullable=False),
+    Column("worker", Text, nullable=False),
+    Column("answer", Text, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    UniqueConstraint("job", "question", "reference", name="crowder_votes_reference"),
+    ForeignKeyConstraint(
+        ["job", "question"], [questions.c.job, questions.c.key], name="crowder_votes_question"
+    ),
+)

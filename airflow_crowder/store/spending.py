@@ -1,0 +1,44 @@
+"""What a job has spent or reserved, and how much room its budget leaves."""
+
+from datetime import UTC, datetime, time
+from decimal import Decimal
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select
+
+from airflow_crowder.job import Budget
+from airflow_crowder.store.schema import questions
+
+MILLIONTHS = 10**6
+
+
+class Spending(NamedTuple):
+    """Spent plus reserved. An answer counts toward the UTC day on which its question was chosen."""
+
+    answers: int
+    answers_today: int
+    money: Decimal
+
+    def room(self, budget: Budget, price: Decimal) -> int:
+        """How many more answers every cap allows. Negative if a cap was lowered below what is committed."""
+        rooms = []
+        if budget.answers is not None:
+            rooms.append(budget.answers - self.answers)
+        if budget.answers_per_day is not None:
+            rooms.append(budget.answers_per_day - self.answers_today)
+        if budget.money is not None:
+            rooms.append(
+                int((budget.money - self.money) * MILLIONTHS) // int(price * MILLIONTHS) if price else 0
+            )
+        return min(rooms)
+
+
+def spending(connection: Connection, job: str) -> Spending:
+    midnight = datetime.combine(datetime.now(UTC), time(), UTC)
+    totals = select(
+        func.sum(questions.c.charged),
+        func.sum(questions.c.charged).filter(questions.c.created_at >= midnight),
+        func.sum(questions.c.charged * questions.c.price),
+    ).where(questions.c.job == job)
+    answers, today, money = (int(total or 0) for total in connection.execute(totals).one())
+    return Spending(answers, today, Decimal(money) / MILLIONTHS)

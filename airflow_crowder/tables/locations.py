@@ -1,0 +1,102 @@
+"""Files, globs and URLs, through ``pyarrow.fs``."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from hashlib import blake2b
+from pathlib import Path, PurePosixPath
+from uuid import uuid4
+
+import pyarrow as pa
+from pyarrow import fs
+
+from airflow_crowder.errors import InputError
+
+
+@dataclass(frozen=True)
+class File:
+    filesystem: fs.FileSystem
+    path: str
+
+    def __truediv__(self, name: str) -> "File":
+        return File(self.filesystem, f"{self.path}/{name}")
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def info(self) -> fs.FileInfo:
+        return self.filesystem.get_file_info(self.path)
+
+    def children(self, *, recursive: bool = False) -> list["File"]:
+        found = self.filesystem.get_file_info(fs.FileSelector(self.path, True, recursive))
+        return [File(self.filesystem, path) for path in sorted(info.path for info in found if info.is_file)]
+
+    @contextmanager
+    def replace(self) -> Iterator[pa.NativeFile]:
+        """Write the file so that readers see the old content or the new, never a part."""
+        folder = File(self.filesystem, str(PurePosixPath(self.path).parent))
+        self.filesystem.create_dir(folder.path)
+        draft = folder / f".{self.name}.{uuid4().hex[:8]}"
+        try:
+            with self.filesystem.open_output_stream(draft.path, compression=None) as stream:
+                yield stream
+            if isinstance(self.filesystem, fs.LocalFileSystem):
+                with Path(draft.path).open("rb+") as written:
+                    os.fsync(written)  # the ledger may point here after a power cut
+            self.filesystem.move(draft.path, self.path)
+        finally:
+            draft.delete()
+
+    def delete(self) -> None:
+        with suppress(FileNotFoundError):
+            self.filesystem.delete_file(self.path)
+
+
+def locate(location: str) -> File:
+    if "://" not in location:
+        return File(fs.LocalFileSystem(), os.path.abspath(location))  # noqa: PTH100 (resolves "..", not links)
+    try:
+        filesystem, path = fs.FileSystem.from_uri(location)
+    except pa.ArrowException:
+        scheme = location.partition("://")[0]
+        raise InputError(
+            f"Cannot open the {scheme}:// URL. Use a path, or a URL that pyarrow.fs knows."
+        ) from None
+    return File(filesystem, path.rstrip("/"))
+
+
+def expand(location: str) -> list[File]:
+    """The files at a location, which may hold ``*``. Hidden files and Excel's lock files never match."""
+    file = locate(location)
+    if "*" not in file.path:
+        return [file] if file.info.is_file else []
+    folder = File(file.filesystem, file.path.partition("*")[0].rpartition("/")[0])
+    deep = "/" in file.path[len(folder.path) + 1 :]
+    return [found for found in folder.children(recursive=deep) if matches(found, location)]
+
+
+def matches(file: File, location: str) -> bool:
+    """Whether ``file`` is, or once written would be, among the files at ``location``."""
+    pattern = re.escape(locate(location).path)
+    for wildcard, meaning in ((r"\*\*/", "(?:.*/)?"), (r"\*", "[^/]*")):
+        pattern = meaning.join(pattern.split(wildcard))
+    hidden = "*" in location and file.name.startswith((".", "~$"))
+    return not hidden and re.fullmatch(pattern, file.path) is not None
+
+
+def stamp(locations: Sequence[str]) -> str | None:
+    """Changes when a file at the locations does. ``None`` where they cannot be seen from here."""
+    files = [expand(location) for location in locations]
+    if not all(files):
+        return None
+    infos = [file.info for found in files for file in found]
+    listing = [(info.path, info.size, info.mtime_ns) for info in infos]
+    return blake2b(json.dumps(listing).encode(), digest_size=8).hexdigest()

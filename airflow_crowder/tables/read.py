@@ -1,0 +1,109 @@
+"""Reading CSV, Parquet, JSON Lines and DataFrames as text."""
+
+import json
+from io import TextIOWrapper
+from typing import TYPE_CHECKING, Any, TextIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from airflow_crowder.errors import InputError
+from airflow_crowder.tables.delimited import read_delimited
+from airflow_crowder.tables.locations import File, expand
+from airflow_crowder.tables.text_table import TextTable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_tables(
+    location: "str | pd.DataFrame", *, id_column: str, encoding: str, setting: str
+) -> list[TextTable]:
+    """The tables with rows at ``location``, which the job names under ``setting``."""
+    if not isinstance(location, str):
+        tables = [from_frame(location)]
+    elif files := expand(location):
+        tables = [_read_file(file, id_column, encoding) for file in files]
+    else:
+        raise InputError(f"{location}: there is no such file. Correct {setting}, or put the file there.")
+    if not any(table.table.num_rows for table in tables):
+        raise InputError(
+            f"{tables[0].name}: there are no rows. Add rows below the header, or correct {setting}."
+        )
+    return [table for table in tables if table.table.num_rows]
+
+
+def _read_file(file: File, id_column: str, encoding: str) -> TextTable:
+    name = file.name.lower().removesuffix(".gz")
+    if name.endswith((".xls", ".xlsx", ".ods", ".zip")):
+        raise InputError(f"{file}: this format is not read. Save the table as CSV, Parquet or JSON Lines.")
+    try:
+        if name.endswith((".parquet", ".pq")):
+            with file.filesystem.open_input_file(file.path) as source:
+                return _from_arrow(str(file), pq.ParquetFile(source).read())
+        with TextIOWrapper(file.filesystem.open_input_stream(file.path), encoding, newline="") as stream:
+            if name.endswith((".jsonl", ".ndjson", ".json")):
+                return _read_json_lines(str(file), stream)
+            return read_delimited(str(file), stream, id_column)
+    except UnicodeError:
+        raise InputError(
+            f"{file}: this is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or set `encoding` in "
+            "the job (Excel on Windows saves cp1252, and its Unicode text is utf-16)."
+        ) from None
+    except (pa.ArrowInvalid, PermissionError) as error:
+        raise InputError(f"{file}: cannot read it ({error}). Check the file, or write it again.") from None
+
+
+def _read_json_lines(name: str, stream: TextIO) -> TextTable:
+    rows, numbers = [], []
+    for number, line in enumerate(stream, start=1):
+        if not line.strip():
+            continue
+        try:
+            # Numbers stay as they were written.
+            row = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+        except json.JSONDecodeError:
+            row = None
+        if not isinstance(row, dict):
+            raise InputError(f"{name}, line {number}: this is not a JSON object. Write one object per line.")
+        rows.append(row)
+        numbers.append(number)
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    columns = [pa.array([_as_text(row.get(key)) for row in rows], pa.string()) for key in header]
+    return TextTable.of(name, header, columns, numbers, "line")
+
+
+def _as_text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _from_arrow(name: str, table: pa.Table) -> TextTable:
+    return TextTable.of(
+        name, table.column_names, map(_text_column, table.columns), range(1, len(table) + 1), "row"
+    )
+
+
+def _text_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_floating(column.type):
+        # A column of whole numbers with a gap is often stored as floats: 60605.0 stands for "60605".
+        cells = [
+            None if x is None or x != x else f"{x:.0f}" if x.is_integer() else str(x)
+            for x in column.to_pylist()
+        ]
+    elif pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+        cells = [_as_text(value) for value in column.to_pylist()]
+    else:
+        return column
+    return pa.chunked_array([cells], pa.string())
+
+
+def from_frame(frame: "pd.DataFrame") -> TextTable:
+    columns = [
+        _text_column(pa.array(values.astype("string") if values.dtype == object else values))
+        for _, values in frame.items()
+    ]
+    return TextTable.of(
+        "the DataFrame", list(map(str, frame.columns)), columns, range(1, len(frame) + 1), "row"
+    )
