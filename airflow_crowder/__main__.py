@@ -1,0 +1,3 @@
+from airflow_crowder.cli.main import main
+
+main()

@@ -1,0 +1,67 @@
+"""Jobs from Python, with pandas at the edges."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from airflow_crowder.job import Dask, Job
+from airflow_crowder.job_file import load_job
+from airflow_crowder.stages.evaluate import evaluate as evaluate_stage
+from airflow_crowder.stages.export import export as export_stage
+from airflow_crowder.stages.resources import Resources
+from airflow_crowder.stages.status import status as status_stage
+from airflow_crowder.tables.read import from_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["evaluate", "export", "run", "status"]
+
+
+def run(job: Job | str | Path) -> "pd.DataFrame":
+    """Run rounds until the budget is spent, nothing is worth asking, or people must answer; then ``export``."""
+    from airflow_crowder.stages.rounds import run_rounds
+
+    with open_job(job) as resources:
+        run_rounds(resources)
+        return _frame(resources)
+
+
+def export(job: Job | str | Path) -> "pd.DataFrame":
+    """A row per record, in the order of the input, with ``entity_id``, ``entity_size`` and ``confidence``."""
+    with open_job(job) as resources:
+        return _frame(resources)
+
+
+def status(job: Job | str | Path) -> dict[str, Any]:
+    """The figures of ``crowder status --json``."""
+    with open_job(job) as resources:
+        return status_stage(resources)
+
+
+def evaluate(job: Job | str | Path, truth: str | Path | None = None) -> dict[str, Any]:
+    """Pairwise and B-cubed precision, recall and F1 against a truth file."""
+    with open_job(job) as resources:
+        return evaluate_stage(resources, None if truth is None else str(truth))
+
+
+def open_job(job: Job | str | Path) -> Resources:
+    """``CROWDER_LEDGER`` and ``CROWDER_DASK`` stand in for the connections that a DAG would name."""
+    job = job if isinstance(job, Job) else load_job(job)
+    ledger, dask = os.environ.get("CROWDER_LEDGER"), os.environ.get("CROWDER_DASK")
+    return Resources(job, ledger=ledger, dask=Dask(address=dask) if dask else None)
+
+
+def _frame(resources: Resources) -> "pd.DataFrame":
+    """Rows that came from a DataFrame get its index and its types back, so that the two line up."""
+    job, result = resources.job, export_stage(resources).to_pandas()
+    if isinstance(job.records, str | list):
+        return result
+    read = from_frame(job.records)
+    if job.id not in result or read.required(job.id, "`id`").to_pylist() != result[job.id].tolist():
+        return result  # the frame has changed since it was resolved
+    rows = job.records.iloc[read.numbers - 1]
+    result.index = rows.index
+    for name in set(rows.columns) & set(result.columns) - {"entity_id", "entity_size", "confidence"}:
+        result[name] = rows[name].array
+    return result

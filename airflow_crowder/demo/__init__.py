@@ -1,0 +1,1 @@
+"""Generated records, and a tour of the product on them."""

@@ -1,0 +1,89 @@
+"""``crowder demo``: generate records, resolve them, and say what the answers bought."""
+
+import logging
+import os
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+
+from airflow_crowder.demo.suppliers import generate_suppliers
+from airflow_crowder.errors import CrowderError
+from airflow_crowder.job_file import load_job
+from airflow_crowder.stages.evaluate import evaluate
+from airflow_crowder.stages.load import load
+from airflow_crowder.stages.publish import publish
+from airflow_crowder.stages.resolve import resolve
+from airflow_crowder.stages.resources import Resources
+from airflow_crowder.stages.rounds import run_rounds
+from airflow_crowder.stages.status import status
+from airflow_crowder.tables.locations import locate
+from airflow_crowder.tables.write import write_table
+
+log = logging.getLogger(__name__)
+
+
+def tour(folder: Path, dag: Path | None = None) -> str:
+    """Each tour has a folder of its own, so none overwrites a file or finds its budget spent."""
+    folder = _unused(folder.absolute())
+    records, truth = generate_suppliers()
+    write_table(records, locate(str(folder / "data/suppliers.csv")))
+    write_table(truth, locate(str(folder / "data/truth.csv")))
+    job_file = folder / "suppliers.yaml"
+    job_file.write_bytes(files(__package__).joinpath(job_file.name).read_bytes())
+    log.info("Generated %d supplier records in %s", len(records), folder)
+
+    with Resources(load_job(job_file)) as resources:
+        if dag:
+            before = _through_airflow(dag, folder, resources)
+        else:
+            load(resources)
+            resolve(resources)
+            publish(resources)
+            before = evaluate(resources)["f1"]
+            run_rounds(resources)
+        after, state = evaluate(resources)["f1"], status(resources)
+    return (
+        f"\nF1 before: {before:.3f} (no answers)\n"
+        f"F1 after:  {after:.3f} ({state['answers']} answers; stopped: {state['stop_reason']})\n"
+        f"Result:    {state['published']}\n"
+        f"Job:       {job_file}"
+    )
+
+
+def _unused(folder: Path) -> Path:
+    if not folder.exists() or not any(folder.iterdir()):
+        return folder
+    return folder / datetime.now(UTC).strftime("run-%Y%m%d-%H%M%S-%f")
+
+
+def _through_airflow(dag: Path, folder: Path, resources: Resources) -> float:
+    """Run the DAG until it stops, in an Airflow home of its own. Returns the F1 of the first round."""
+    (folder / "airflow").mkdir()
+    shutil.copy(dag, folder)
+    # The user's own settings could name their real database.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
+    environment |= {
+        "AIRFLOW_HOME": str(folder / "airflow"),
+        "AIRFLOW__CORE__DAGS_FOLDER": str(folder),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+    }
+    output = folder / "airflow/output.log"
+
+    def airflow(*arguments: str) -> None:
+        with output.open("a") as stream:
+            command = [sys.executable, "-m", "airflow", *arguments]
+            if subprocess.run(command, env=environment, stdout=stream, stderr=stream, check=False).returncode:
+                raise CrowderError(f"`airflow {' '.join(arguments)}` failed. Its output is in {output}.")
+
+    log.info("Creating an Airflow database")
+    airflow("db", "migrate")
+    scores: list[float] = []
+    while not scores or not status(resources)["stop_reason"]:
+        # A scheduler would start these runs, at the request of each round's last task.
+        airflow("dags", "test", dag.stem)
+        scores.append(evaluate(resources)["f1"])
+        log.info("DAG run %d published F1 %.3f", len(scores), scores[-1])
+    return scores[0]

@@ -1,0 +1,83 @@
+"""Load the records, and compare them if they or the settings changed."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_crowder import __version__
+from airflow_crowder.model.records import Records, qualified_ids
+from airflow_crowder.stages.export import require_not_an_input
+from airflow_crowder.stages.resources import Resources, Summary, digest, restartable
+from airflow_crowder.tables.locations import stamp
+from airflow_crowder.tables.sources import read_records
+
+_COMPARE_SETTINGS = {
+    "preset",
+    "fields",
+    "source",
+    "candidates",
+    "similarity",
+    "mapping",
+    "threshold",
+    "selector",
+}
+
+
+@restartable
+def load(resources: Resources) -> Summary:
+    """Everything that can be wrong with the input shows before the first write."""
+    job = resources.job
+    require_not_an_input(job, job.published_location)
+    input_stamp = stamp(job.input_locations)
+    unkeyed = read_records(job)
+    base = resources.snapshots.current()
+    previous = resources.records(base) if base.parts else None
+    records, next_key = _with_keys(unkeyed, previous, base.facts.get("next_key", 0))
+
+    index = records.index
+    content = digest(
+        records.text.column_names,
+        records.keys.tobytes(),
+        b"".join(index["hash"].to_pylist()),
+        index["origin"].to_pylist(),
+    )
+    duplicate_free = [source.duplicate_free for source in job.sources]
+    facts: dict[str, Any] = {
+        "stamp": input_stamp,
+        "next_key": next_key,
+        "records": digest(content, index["row"].to_numpy().tobytes()),
+        "compared": digest(__version__, content, job.model_dump(include=_COMPARE_SETTINGS), duplicate_free),
+    }
+    parts: dict[str, pa.Table] = {}
+    if previous and facts["records"] == base.facts["records"]:
+        records = previous
+    else:
+        parts |= {"index": index, "text": records.text}
+    resources.crowd(records)
+    preset = resources.preset(records)
+    facts["shown"] = job.show or preset.fields
+    if facts["compared"] != base.facts.get("compared"):
+        parts["candidates"] = preset.compare(resources.executor)
+        facts |= {"pairs": len(parts["candidates"]), "trained": None, "model": None}
+
+    resources.ledger.register({"inputs": job.input_locations})
+    if any(base.facts.get(name) != fact for name, fact in facts.items()):
+        base = resources.snapshots.commit(base, parts, facts)
+    return {"records": len(records), "pairs": base.facts["pairs"], "changed": bool(parts)}
+
+
+def _with_keys(records: Records, previous: Records | None, next_key: int) -> tuple[Records, int]:
+    """The records in the order of their keys. New ones get keys by id, so the input's order never matters."""
+    ids = qualified_ids(records.index)
+    keys = np.full(len(records), -1, np.int64)
+    if previous:
+        found = pc.index_in(ids, value_set=qualified_ids(previous.index)).fill_null(-1).to_numpy()
+        keys[found >= 0] = previous.keys[found[found >= 0]]
+    by_id = pc.sort_indices(ids).to_numpy()
+    new = by_id[keys[by_id] < 0]
+    keys[new] = next_key + np.arange(len(new))
+    order = np.argsort(keys)
+    index = records.index.append_column("key", pa.array(keys))
+    return Records(index.take(order), records.text.take(order)), next_key + len(new)

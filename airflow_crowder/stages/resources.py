@@ -1,0 +1,125 @@
+"""What stages are handed, and the job's state as they read it."""
+
+import json
+from collections.abc import Callable, Hashable
+from functools import wraps
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+
+from airflow_crowder.cluster import DaskExecutor
+from airflow_crowder.errors import InputError
+from airflow_crowder.job import Dask, Job, ledger_url
+from airflow_crowder.model.records import Records
+from airflow_crowder.stages.history import Book, read_book
+from airflow_crowder.store.ledger import Ledger
+from airflow_crowder.store.snapshots import Snapshot, Snapshots, Superseded
+from airflow_crowder.tables.locations import locate
+
+if TYPE_CHECKING:
+    from airflow_crowder.crowds.base import Crowd
+    from airflow_crowder.presets.base import Preset
+
+T = TypeVar("T")
+P = ParamSpec("P")
+Summary = dict[str, Any]
+"""What a stage reports. It goes to XCom, so it is small and holds no record."""
+
+_ATTEMPTS = 20
+
+
+class Resources:
+    """A job with its ledger, snapshots and executor. The arguments override the job's own settings."""
+
+    def __init__(self, job: Job, *, ledger: str | None = None, dask: Dask | None = None) -> None:
+        self.job = job
+        self.ledger_url = _ledger_url(job, ledger)
+        self.ledger = Ledger(self.ledger_url, job.name)
+        self.snapshots = Snapshots(locate(job.folder) / "snapshots", self.ledger)
+        self.executor = DaskExecutor(dask or job.dask)
+        self._kept: dict[str, tuple[Hashable, Any]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.executor.close()
+        self.ledger.close()
+
+    def loaded(self) -> Snapshot:
+        snapshot = self.snapshots.current()
+        if "index" not in snapshot.parts:
+            raise InputError(f"The job {self.job.name!r} has no records yet. Run its load stage first.")
+        return snapshot
+
+    def records(self, snapshot: Snapshot) -> Records:
+        def read() -> Records:
+            return Records(self.snapshots.read(snapshot, "index"), self.snapshots.read(snapshot, "text"))
+
+        return self._keep("records", snapshot.facts["records"], read)
+
+    def book(self, snapshot: Snapshot) -> Book:
+        entry = self.ledger.entry()
+        state = (snapshot.facts["records"], entry and entry.revision)
+        return self._keep("book", state, lambda: read_book(self.ledger, self.records(snapshot)))
+
+    def preset(self, records: Records) -> "Preset":
+        # Imported here, so that stages without algorithms do not pay for loading Numba.
+        from airflow_crowder.presets.paper import PaperPreset
+
+        return self._keep("preset", records, lambda: PaperPreset(self.job, records))
+
+    def crowd(self, records: Records) -> "Crowd | None":
+        from airflow_crowder.crowds.connect import connect
+
+        def similarity() -> Any:
+            from airflow_crowder.presets.paper import PaperPreset
+
+            return PaperPreset(self.job, records).similarity()
+
+        settings = self.job.crowd
+        if settings is None:
+            return None
+        return self._keep("crowd", records, lambda: connect(settings, records, similarity, self.job.seed))
+
+    def _keep(self, name: str, state: Hashable, build: Callable[[], T]) -> T:
+        if name not in self._kept or self._kept[name][0] != state:
+            self._kept[name] = state, build()
+        return self._kept[name][1]
+
+
+def restartable(stage: Callable[Concatenate[Resources, P], T]) -> Callable[Concatenate[Resources, P], T]:
+    """Start a stage again whenever another run commits under it."""
+
+    @wraps(stage)
+    def run(resources: Resources, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return stage(resources, *args, **kwargs)
+            except Superseded:
+                continue
+        return stage(resources, *args, **kwargs)
+
+    return run
+
+
+def digest(*inputs: Any) -> str:
+    """Names what a result was computed from, so that a stage can tell that it has nothing to do."""
+    state = blake2b(digest_size=12)
+    for value in inputs:
+        state.update(
+            value if isinstance(value, bytes) else json.dumps(value, sort_keys=True, default=str).encode()
+        )
+    return state.hexdigest()
+
+
+def _ledger_url(job: Job, override: str | None) -> str:
+    if override:
+        try:
+            return ledger_url(override, None)
+        except ValueError as error:
+            raise InputError(f"The ledger {error}.") from None
+    if job.ledger:
+        return job.ledger
+    if "://" in job.workspace and not job.workspace.startswith("file://"):
+        raise InputError("`workspace` is a URL, which cannot hold an SQLite ledger. Set `ledger` too.")
+    return f"sqlite:///{locate(job.workspace).path}/ledger.sqlite"

@@ -1,0 +1,35 @@
+"""The stages in a loop, without Airflow."""
+
+import logging
+
+from airflow_crowder.stages.ask import collect_answers, post_questions
+from airflow_crowder.stages.conclude import Stop, conclude
+from airflow_crowder.stages.load import load
+from airflow_crowder.stages.publish import publish
+from airflow_crowder.stages.resolve import resolve
+from airflow_crowder.stages.resources import Resources
+from airflow_crowder.stages.select import select_questions
+from airflow_crowder.stages.train import train_mapping
+from airflow_crowder.stages.watch import input_changed
+
+log = logging.getLogger(__name__)
+
+
+def run_rounds(resources: Resources) -> Stop:
+    """Run until the budget is spent, nothing is worth asking, or people must answer."""
+    number = 0
+    while True:
+        number += 1
+        if number == 1 or input_changed(resources.job.input_locations, resources.loaded().facts["stamp"]):
+            log.info("Loaded {records:,} records, with {pairs:,} candidate pairs".format(**load(resources)))
+        collect_answers(resources)
+        train_mapping(resources)
+        resolve(resources)
+        result = publish(resources)
+        estimate = "" if result["estimated_f1"] is None else f", estimated F1 {result['estimated_f1']:.3f}"
+        log.info("Round {}: {answers:,} answers, {entities:,} entities{}".format(number, estimate, **result))
+        select_questions(resources)
+        post_questions(resources)
+        collect_answers(resources)
+        if stop := conclude(resources):
+            return stop
