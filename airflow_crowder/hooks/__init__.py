@@ -1,0 +1,1 @@
+"""Airflow connections, turned into the resources that stages use."""

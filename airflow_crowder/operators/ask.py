@@ -1,0 +1,37 @@
+"""Putting questions to people."""
+
+from typing import Any
+
+from airflow.sdk import Context
+
+from airflow_crowder.operators.base import JobOperator
+
+
+class SelectQuestionsOperator(JobOperator):
+    """Chooses the questions that should improve the result most, and reserves their budget."""
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from airflow_crowder.stages.select import select_questions
+
+        with self.open_job() as resources:
+            return select_questions(resources)
+
+
+class PostQuestionsOperator(JobOperator):
+    """Posts the reserved questions to the job's crowd."""
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from airflow_crowder.stages.ask import post_questions
+
+        with self.open_job() as resources:
+            return post_questions(resources)
+
+
+class CollectAnswersOperator(JobOperator):
+    """Commits the votes that have arrived, late ones included, without waiting."""
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from airflow_crowder.stages.ask import collect_answers
+
+        with self.open_job() as resources:
+            return collect_answers(resources)

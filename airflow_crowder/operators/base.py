@@ -1,0 +1,60 @@
+"""What every operator shares: a job, and the connections that give its resources."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import DAG, BaseOperator
+from airflow.sdk.exceptions import AirflowFailException
+
+from airflow_crowder.errors import InputError
+from airflow_crowder.hooks.dask import DaskHook
+from airflow_crowder.hooks.ledger import LedgerHook
+from airflow_crowder.job import Job
+from airflow_crowder.job_file import load_job
+
+if TYPE_CHECKING:
+    from airflow_crowder.stages.resources import Resources
+
+
+def find_job(job: Job | str | Path, dag: DAG | None) -> Job:
+    """A relative path starts at the folder of the DAG's file."""
+    if isinstance(job, Job):
+        return job
+    return load_job(Path(dag.fileloc).parent / job if dag else job)
+
+
+class JobOperator(BaseOperator):
+    """Runs one stage of a job. Stages are imported on execution, to keep DAG parsing light.
+
+    :param job: A job, or the path of a job file relative to the DAG's file.
+    :param ledger_conn_id: A PostgreSQL or SQLite connection, in place of the job's ``ledger``.
+    :param dask_conn_id: A Dask connection, in place of the job's ``dask``.
+    """
+
+    def __init__(
+        self,
+        *,
+        job: Job | str | Path,
+        ledger_conn_id: str | None = None,
+        dask_conn_id: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.job = job
+        self.ledger_conn_id = ledger_conn_id
+        self.dask_conn_id = dask_conn_id
+
+    @contextmanager
+    def open_job(self) -> Iterator["Resources"]:
+        from airflow_crowder.stages.resources import Resources
+
+        try:
+            job = find_job(self.job, self.get_dag())
+            ledger = LedgerHook(self.ledger_conn_id).get_url() if self.ledger_conn_id else None
+            dask = DaskHook(self.dask_conn_id).get_settings() if self.dask_conn_id else None
+            with Resources(job, ledger=ledger, dask=dask) as resources:
+                yield resources
+        except InputError as error:
+            raise AirflowFailException(str(error)) from None  # a retry would meet the same input

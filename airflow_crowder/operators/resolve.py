@@ -1,0 +1,37 @@
+"""The machine's half of a round."""
+
+from typing import Any
+
+from airflow.sdk import Context
+
+from airflow_crowder.operators.base import JobOperator
+
+
+class LoadRecordsOperator(JobOperator):
+    """Reads and checks the records, then finds and scores the candidate pairs."""
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from airflow_crowder.stages.load import load
+
+        with self.open_job() as resources:
+            return load(resources)
+
+
+class TrainMappingOperator(JobOperator):
+    """Trains the mapping from similarity to match probability on the answers so far."""
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from airflow_crowder.stages.train import train_mapping
+
+        with self.open_job() as resources:
+            return train_mapping(resources)
+
+
+class ResolveOperator(JobOperator):
+    """Resolves the candidate pairs and the answers into entities, with ids that stay."""
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from airflow_crowder.stages.resolve import resolve
+
+        with self.open_job() as resources:
+            return resolve(resources)

@@ -1,0 +1,1 @@
+"""Waiting for people without holding a worker."""
