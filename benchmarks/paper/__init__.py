@@ -1,0 +1,1 @@
+"""The experiments of Whang, Lofgren and Garcia-Molina, section 6."""

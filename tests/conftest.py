@@ -1,0 +1,134 @@
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+import yaml
+from sqlalchemy import create_engine
+
+from airflow_crowder.demo.suppliers import generate_suppliers
+from airflow_crowder.tables.locations import locate
+from airflow_crowder.tables.write import write_table
+from tests.processes import free_port, listening, running, wait_for
+
+# Before any test imports Airflow, which would otherwise write to the developer's own home.
+for name in [name for name in os.environ if name.startswith(("AIRFLOW", "CROWDER_LEDGER", "CROWDER_DASK"))]:
+    del os.environ[name]
+_airflow_home = tempfile.TemporaryDirectory(prefix="crowder-airflow-")
+os.environ |= {"AIRFLOW_HOME": _airflow_home.name, "AIRFLOW__CORE__LOAD_EXAMPLES": "false"}
+
+
+def lacking(reason):
+    """CI must run every test, so there a missing part is a failure."""
+    (pytest.fail if os.environ.get("CROWDER_NO_SKIPS") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("CROWDER_DATA"):
+        lacking("CROWDER_DATA does not name the folder with the labelled sets")
+    return Path(os.environ["CROWDER_DATA"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The URL of a throwaway server, without a database."""
+    search = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
+    initdb = shutil.which("initdb", path=os.pathsep.join(search))
+    if not initdb:
+        lacking("PostgreSQL's server is not installed")
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        files, port = f"{folder}/data", free_port()
+        setup = [
+            initdb,
+            "-D",
+            files,
+            "-U",
+            "crowder",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "--no-sync",
+        ]
+        subprocess.run(setup, user=user, cwd=folder, check=True, capture_output=True)
+        programs = Path(initdb).resolve().parent
+        server = [programs / "postgres", "-D", files, "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
+        with running(server, Path(folder) / "log", user=user, cwd=folder) as process:
+            ready = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
+            wait_for(lambda: subprocess.call(ready) == 0, 60, "PostgreSQL")
+            yield f"postgresql+psycopg://crowder@127.0.0.1:{port}"
+            process.send_signal(2)  # its children have process groups of their own
+            process.wait(30)
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    name = f"test_{uuid4().hex}"
+    engine = create_engine(f"{postgres}/postgres", isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    engine.dispose()
+    return f"{postgres}/{name}"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def ledger_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/ledger.sqlite"
+    return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture(scope="session")
+def dask_address(tmp_path_factory):
+    """A scheduler with two workers, each in its own process."""
+    from distributed import Client
+
+    folder, port = tmp_path_factory.mktemp("dask"), free_port()
+    address, log = f"tcp://127.0.0.1:{port}", folder / "log"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    dask = [sys.executable, "-m", "dask"]
+    with ExitStack() as servers:
+        servers.enter_context(running([*dask, "scheduler", "--port", str(port), *local], log))
+        wait_for(lambda: listening(port), 60, "Dask's scheduler")
+        for _ in range(2):
+            servers.enter_context(
+                running([*dask, "worker", address, "--nthreads", "1", "--no-nanny", *local], log)
+            )
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address
+
+
+@pytest.fixture
+def write_job(tmp_path):
+    """Writes a job over about 150 generated suppliers. A setting of ``None`` is left out."""
+    records, truth = generate_suppliers(60)
+    write_table(records, locate(str(tmp_path / "records.csv")))
+    write_table(truth, locate(str(tmp_path / "truth.csv")))
+
+    def write(**changes):
+        settings = {
+            "name": "suppliers",
+            "records": "records.csv",
+            "id": "id",
+            "preset": "paper",
+            "crowd": {"kind": "simulated", "truth": "truth.csv"},
+            "budget": {"answers": 30},
+            "batch_size": 10,
+            "workspace": "work",
+        } | changes
+        file = tmp_path / "job.yaml"
+        file.write_text(yaml.safe_dump({k: v for k, v in settings.items() if v is not None}, sort_keys=False))
+        return file
+
+    return write

@@ -1,0 +1,95 @@
+"""A bad job or table gets one message with the file, the place and the fix, and changes nothing."""
+
+import sys
+
+import pytest
+
+from airflow_crowder import run
+from airflow_crowder.cli.main import main
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+@pytest.fixture
+def refusal(monkeypatch, capsys):
+    def refuse(job):
+        before = contents(job.parent)
+        monkeypatch.setattr(sys, "argv", ["crowder", "run", str(job)])
+        monkeypatch.setattr("logging.Logger.addHandler", lambda *_: None)
+        with pytest.raises(SystemExit) as raised:
+            main()
+        message = capsys.readouterr().err
+        assert raised.value.code == 2
+        assert message.count("\n") == 1
+        assert contents(job.parent) == before
+        return message.replace(f"{job.parent}/", "")
+
+    return refuse
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"budgte": 1}, "job.yaml, line 12: `budgte` is not a setting. Did you mean 'budget'?"),
+        ({"budget": {"answer": 1}}, "job.yaml, line 9: `answer` is not a setting. Did you mean 'answers'?"),
+        ({"budget": {"answers": -1}}, "line 9: `budget.answers` should be greater than or equal to 0"),
+        ({"budget": None}, "`crowd` needs a budget"),
+        ({"budget": {"money": 5}}, "needs the `price`"),
+        ({"name": None}, "`name` is missing"),
+        ({"name": "../up"}, "line 1: `name` must be"),
+        ({"crowd": {"kind": "simulate"}}, "Did you mean 'simulated'?"),
+        (
+            {"crowd": {"kind": "function", "function": "absent:f"}},
+            "job.yaml: `crowd.function`: cannot import",
+        ),
+        ({"crowd": {"kind": "simulated", "truth": "gone.csv"}}, "gone.csv: there is no such file"),
+        ({"records": "gone.csv"}, "gone.csv: there is no such file. Correct `records`"),
+        ({"id": "key"}, "records.csv, header: there is no column 'key', which `id` names"),
+        ({"fields": ["nmae"]}, "no column 'nmae', which `fields` names. Did you mean 'name'?"),
+        ({"source": {"column": "origin"}}, "`source.column` names 'origin', which is not a column"),
+        ({"output": "records.csv"}, "cannot write here"),
+        ({"selector": "exhaustive"}, "Use `selector: gcer`"),
+    ],
+)
+def test_a_bad_job(write_job, refusal, settings, expected):
+    assert expected in refusal(write_job(**settings))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("name: a\n  records: b\n", "job.yaml, line 2: mapping values are not allowed"),
+        ("name: a\nname: b\n", "job.yaml, line 2: `name` is set twice"),
+        ("", "job.yaml: a job file holds settings"),
+    ],
+)
+def test_bad_yaml(tmp_path, refusal, text, expected):
+    (tmp_path / "job.yaml").write_text(text)
+    assert expected in refusal(tmp_path / "job.yaml")
+
+
+@pytest.mark.parametrize("ran_before", [False, True])
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (b"id,name\n1,a\n2,b\n1,c\n", "line 4: the id '1' is already used at records.csv, line 2. Give"),
+        (b"id,name\n1,a\n ,b\n", "records.csv, line 3: 'id' is empty. Fill it in"),
+        (b"id,name\n", "records.csv: there are no rows. Add rows"),
+        (b"", "records.csv: there are no rows"),
+        (b"id,name,name\n1,a,b\n", "records.csv, header: the column 'name' appears twice"),
+        (b"id,name\n1,a\n2,b,c\n", "records.csv, line 3: 3 cells, but the header has 2"),
+        (b'id,name\n1,"a\n2,b\n', "records.csv, line 2: cannot read this row"),
+        (
+            b"id,name\n1,M\xfcller\n",
+            "records.csv: this is not utf-8 text. Save it as UTF-8, or set `encoding`",
+        ),
+    ],
+)
+def test_a_bad_table(write_job, refusal, ran_before, table, expected):
+    job = write_job(budget={"answers": 0})
+    if ran_before:
+        run(job)
+    (job.parent / "records.csv").write_bytes(table)
+    assert expected in refusal(job)

@@ -1,0 +1,59 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from airflow_crowder import Job
+from airflow_crowder.tables.sources import read_records
+
+ROWS = [("007", "Müller, A", "NA"), ("NA", "=1+1", "")]
+CLEAN = 'id,name,city\n007,"Müller, A",NA\nNA,=1+1,\n'
+
+
+def rows(**settings):
+    records = read_records(Job(name="job", **settings))
+    return [(id.id, *text.values()) for id, text in zip(records.ids, records.text.to_pylist(), strict=True)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "id;name;city\n007;Müller, A;NA\nNA;=1+1;\n",
+        "id\tname\tcity\n007\tMüller, A\tNA\nNA\t=1+1\t",
+        "Suppliers in 2026,,\n\n" + CLEAN + ",,\n\n",
+        CLEAN.replace("id,name,city", " ID , Name,CITY"),
+    ],
+)
+def test_csv_as_people_save_it(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert rows(records=tmp_path / "t.csv", fields=["name", "city"]) == ROWS
+
+
+def test_every_format_gives_the_same_text(tmp_path):
+    frame = pd.DataFrame(ROWS, columns=["id", "name", "city"]).replace("", None)
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_json(tmp_path / "t.jsonl", orient="records", lines=True)
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    for location in (frame, tmp_path / "t.parquet", tmp_path / "t.jsonl", f"file://{tmp_path}/t.csv.gz"):
+        assert rows(records=location) == ROWS
+
+
+def test_the_encoding_setting(tmp_path):
+    (tmp_path / "t.csv").write_bytes(CLEAN.encode("cp1252"))
+    assert rows(records=tmp_path / "t.csv", encoding="cp1252") == ROWS
+
+
+def test_whole_numbers_with_a_gap_do_not_become_decimals():
+    assert rows(records=pd.DataFrame({"id": [1, 2], "zip": [60605, None]})) == [("1", "60605"), ("2", "")]
+
+
+def test_a_glob_joins_files_and_passes_over_hidden_ones(tmp_path):
+    for name, text in {
+        "a.csv": "id,name\n1,x\n",
+        "b.csv": "name,id\ny,2\n",
+        ".c.csv": "id,name\n3,z\n",
+    }.items():
+        (tmp_path / name).write_text(text)
+    assert rows(records=f"{tmp_path}/*.csv") == [("1", "x"), ("2", "y")]
