@@ -24,7 +24,13 @@ def test_worked_example_of_the_paper():
 def test_both_algorithms_ask_the_worked_examples_best_question():
     worlds = IndependentWorlds(EXAMPLE.probability, 200, (0,))
     assert exhaustive.choose(EXAMPLE, Closure(0.7), 3).tolist() == [2, 1]
-    assert gcer.choose(EXAMPLE, Closure(0.7), worlds, 3, low=0.1, high=0.9).tolist() == [2, 1]
+    assert gcer.choose(EXAMPLE, Closure(0.7), worlds, 3, low=0.1, high=0.9).tolist() == [2]
+
+
+def test_a_batch_has_one_question_between_any_two_entities():
+    graph = graph_of(5, {(0, 1): (1, 1), (0, 2): (0.1, 0.5), (1, 2): (0.1, 0.6), (3, 4): (0.1, 0.5)})
+    worlds = IndependentWorlds(graph.probability, 200, (0,))
+    assert gcer.choose(graph, Closure(0.7), worlds, 3, low=0.1, high=0.9).tolist() == [2, 3]
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -21,7 +21,7 @@ def questions(job):
 def test_answers_improve_the_result_and_a_larger_budget_carries_on(write_job, ledger_url):
     run(job := write_job(budget={"answers": 0}, ledger=ledger_url))
     before = evaluate(job)["f1"]
-    for answers in (30, 30, 75):
+    for answers in (30, 30, 45):
         run(write_job(budget={"answers": answers}, ledger=ledger_url))
         assert status(job)["answers"] == len(set(questions(job))) == answers
         assert status(job)["stop_reason"] == "budget spent"

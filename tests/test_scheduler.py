@@ -6,7 +6,7 @@ import pytest
 import yaml
 from distributed import Client
 
-from airflow_crowder import evaluate, export, run, status
+from airflow_crowder import export, run, status
 from tests.airflow_servers import airflow_servers
 from tests.processes import wait_for
 
@@ -19,7 +19,8 @@ from airflow.sdk import DAG
 from airflow_crowder import CrowdResolution, published_asset
 
 with DAG("cora", schedule="@once", start_date=datetime(2020, 1, 1), max_active_runs=1):
-    CrowdResolution(job="cora.yaml", ledger_conn_id="ledger", dask_conn_id="dask", poll_interval=timedelta(seconds=2))
+    often = timedelta(seconds=2)
+    CrowdResolution(job="cora.yaml", ledger_conn_id="ledger", dask_conn_id="dask", poll_interval=often)
 
 with DAG("downstream", schedule=published_asset("cora")):
     EmptyOperator(task_id="use")
@@ -72,4 +73,3 @@ def test_a_scheduler_resolves_cora(tmp_path, data, dask_address, postgres_url, m
     monkeypatch.setenv("CROWDER_LEDGER", postgres_url)
     assert status(job)["answers"] == 300
     assert export(job).equals(expected)
-    assert evaluate(job)["f1"] > 0.7

@@ -21,6 +21,7 @@ from airflow_crowder.questions.worlds import IndependentWorlds
 _SECONDS_PER_PAIR_AND_WORLD = 1e-7
 _SECONDS_PER_RERUN = 1e-3
 _QUESTIONS_PER_PART = 64
+_CONTENDERS = 500  # per place in the batch
 
 
 def choose(
@@ -33,7 +34,10 @@ def choose(
     high: float,
     executor: Executor = IN_PROCESS,
 ) -> Ints:
-    """The ``count`` best unasked pairs with a probability from ``low`` to ``high``."""
+    """The ``count`` best unasked pairs with a probability from ``low`` to ``high``.
+
+    Of the questions between two entities only the best is taken, since its yes would settle the others.
+    """
     worthwhile = ~graph.asked & (graph.probability >= low) & (graph.probability <= high)
     if isinstance(resolver, Closure):
         # Records that a chain of yeses connects stay together whatever else is answered.
@@ -41,7 +45,16 @@ def choose(
         worthwhile &= confirmed[graph.pairs.left] != confirmed[graph.pairs.right]
     questions = np.flatnonzero(worthwhile)
     gains = expected_gains(graph, resolver, worlds, questions, executor)
-    return questions[best(count, gains, -abs(graph.probability[questions] - 0.5))]
+    result = resolver(graph.pairs, graph.similarity)
+    entities = Pairs.between(
+        len(result), result[graph.pairs.left[questions]], result[graph.pairs.right[questions]]
+    )
+    together = entities.left == entities.right
+    # Splitting an entity takes several noes, none of which gains alone. So ties go to the pairs that hold one.
+    holds = graph.similarity[questions] >= resolver.threshold if isinstance(resolver, Closure) else together
+    order = best(count * _CONTENDERS, gains, holds - abs(graph.probability[questions] - 0.5))
+    first = np.unique(np.where(together[order], -1 - order, entities.codes[order]), return_index=True)[1]
+    return questions[order[np.sort(first)[:count]]]
 
 
 def expected_gains(

@@ -45,17 +45,16 @@ def main(seeds: int, file: Path) -> None:
             for label, (curves, paper) in lines.items()
         ],
     )
-    gcer, half = (
-        np.array([c.at(1000) for c in panels["Cora, threshold 0.95"][s][0]]) for s in ("GCER", "Half")
-    )
-    print_table(
-        "F1 after 1,000 questions on Cora at 0.95",
-        ["", "Median", "Range"],
-        [
-            [name, *_spread(f1, "{:.3f}".format)]
-            for name, f1 in (("GCER", gcer), ("Half", half), ("Lead", gcer - half))
-        ],
-    )
+    rows = []
+    for batch in (1, 20):
+        gcer, half = (
+            np.array([_after_1000(selector, seed, batch) for seed in range(seeds)])
+            for selector in ("gcer", "half")
+        )
+        spreads = ("{} ({})".format(*_spread(f1, "{:.3f}".format)) for f1 in (gcer, half))
+        lead = gcer - half
+        rows.append([batch, *spreads, f"{lead.mean():.3f} ({lead.min():.3f} to {lead.max():.3f})"])
+    print_table("F1 after 1,000 questions on Cora at 0.95", ["At a time", "GCER", "Half", "Mean lead"], rows)
     over = _spread([c.overestimate_at_50 or 0 for c in panels["Synthetic"]["GCER"][0]], "{:+.1%}".format)
     print(
         f"\nAt the 50th synthetic question, the estimate of F1 is off by {over[0]} ({over[1]}; paper: +3.7%)."
@@ -67,7 +66,7 @@ def main(seeds: int, file: Path) -> None:
 def _experiments(seeds: range) -> dict[str, Lines]:
     def on_cora(threshold: float, paper: Sequence[int]) -> Lines:
         return {
-            label: ([curve(cora(threshold, seed), selector, seed, at_least=1000) for seed in seeds], reported)
+            label: ([curve(cora(threshold, seed), selector, seed) for seed in seeds], reported)
             for (label, selector), reported in zip(SELECTORS.items(), paper, strict=True)
         }
 
@@ -103,6 +102,10 @@ def _experiments(seeds: range) -> dict[str, Lines]:
             f"k = {k}": (on_points(batch=k), paper) for k, paper in ((1, 280), (10, None), (100, 400))
         },
     }
+
+
+def _after_1000(selector: str, seed: int, batch: int) -> float:
+    return curve(cora(0.95, seed), selector, seed, batch=batch, stop_after=1000).at(1000)
 
 
 def _to_target(curves: Sequence[Curve]) -> tuple[str, str]:

@@ -38,13 +38,13 @@ def curve(
     selector: str,
     seed: int,
     *,
-    at_least: int = 0,
+    stop_after: int | None = None,
     batch: int = 1,
     worlds: int = 20,
     low: float = 0.1,
     high: float = 0.9,
 ) -> Curve:
-    """Ask until F1 reaches the target and ``at_least`` questions are answered, or none is left."""
+    """Ask ``stop_after`` questions, or else until F1 reaches the target, as long as any is left."""
     graph, resolver, rng = scenario.graph, scenario.resolver, np.random.default_rng(seed)
     found, asked = Curve(pairwise(resolver(graph.pairs, graph.similarity), scenario.truth)), 0
     while True:
@@ -55,7 +55,7 @@ def curve(
         if asked == 50:
             truths = (components(graph.pairs[sampled.edges(n)]) for n in range(worlds))
             found.overestimate_at_50 = estimate(result, truths).f1 / found.f1[-1] - 1
-        if asked >= at_least and max(found.f1) >= TARGET:
+        if asked >= stop_after if stop_after else found.f1[-1] >= TARGET:
             return found
         if selector == "gcer":
             pairs = graph.pairs[gcer.choose(graph, resolver, sampled, batch, low=low, high=high)]

@@ -33,7 +33,7 @@ def _ours(scenario: Scenario) -> float:
 
 
 def _literal(scenario: Scenario) -> float:
-    return _median(lambda: literal_gcer(scenario.graph, scenario.resolver, 20, np.random.default_rng(0)), 3)
+    return _median(lambda: literal_gcer(scenario.graph, scenario.resolver, 20, np.random.default_rng(0)), 1)
 
 
 def _median(work: Callable[[], object], times: int) -> float:
