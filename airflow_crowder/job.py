@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from airflow_crowder.errors import suggest
+from airflow_crowder.model.kinds import Kind
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl")
 
@@ -188,7 +189,7 @@ class Mapping(Settings):
 
 
 class Gcer(Settings):
-    worlds: int = Field(default=20, ge=1, le=10_000)
+    worlds: int | None = Field(default=None, ge=1, le=10_000)
     low: Share = 0.1
     high: Share = 0.9
 
@@ -197,6 +198,22 @@ class Gcer(Settings):
         if self.low > self.high:
             raise _conflict("low", "must not be above `high`")
         return self
+
+
+class Rules(Settings):
+    never_if_different: Annotated[list[Text], BeforeValidator(_listed)] = Field(default_factory=list)
+
+
+class LabelsFile(Settings):
+    """Earlier answers. Unless it is set, ``trusted`` is the crowd's."""
+
+    location: Location
+    trusted: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_location(cls, given: Any) -> Any:
+        return {"location": given} if isinstance(given, str | Path) else given
 
 
 class OwnResolver(Settings):
@@ -227,22 +244,31 @@ class Job(Settings):
     id: Text = "id"
     encoding: Encoding = "utf-8-sig"
     fields: Names | None = None
+    kinds: dict[Text, Kind] = Field(default_factory=dict)
     show: Names | None = None
     source: SourceColumn | None = None
+    rules: Rules = Rules()
+    labels: LabelsFile | None = None
+    pairs: Location | None = None
 
     crowd: CrowdSettings | None = None
     budget: Budget = Budget(answers=0)
     batch_size: int = Field(default=20, ge=1, le=10_000)
+    target_f1: float | None = Field(default=None, gt=0, le=1)
 
-    preset: Literal["paper"] = "paper"
+    preset: Literal["default", "paper"] = "default"
     candidates: Candidates = Candidates()
     similarity: Literal["jaro", "inverse_distance"] = "jaro"
     mapping: Mapping = Mapping()
-    resolver: Annotated[
-        Annotated[Literal["closure"], Tag("<name>")] | Annotated[OwnResolver, Tag("<own>")],
-        Discriminator(lambda given: "<name>" if isinstance(given, str) else "<own>"),
-    ] = "closure"
-    threshold: float = Field(default=0.95, gt=0, le=1)
+    resolver: (
+        Annotated[
+            Annotated[Literal["constrained", "closure"], Tag("<name>")]
+            | Annotated[OwnResolver, Tag("<own>")],
+            Discriminator(lambda given: "<name>" if isinstance(given, str) else "<own>"),
+        ]
+        | None
+    ) = None
+    threshold: float | None = Field(default=None, gt=0, le=1)
     selector: Literal["gcer", "exhaustive", "half", "random"] = "gcer"
     gcer: Gcer = Gcer()
     seed: Count = 0
@@ -272,14 +298,52 @@ class Job(Settings):
             raise _conflict("budget", "needs a `crowd` to spend it on. Add one, or set `answers: 0`")
         if crowd and budget.money is not None and not crowd.price:
             raise _conflict("budget", "caps money, so `crowd` needs the `price` of one answer")
-        if crowd and not crowd.trusted:
-            raise _conflict("crowd", "must be trusted: `preset: paper` takes every answer as true")
         if isinstance(self.records, list):
             if self.source:
                 raise _conflict("source", "is for a single table. Set `duplicate_free` on each named source")
             if len({source.name for source in self.records}) < len(self.records):
                 raise _conflict("records", "has two sources of one name. Give each its own")
         return self
+
+    @model_validator(mode="after")
+    def _settings_apply(self) -> Self:
+        """A setting that the chosen parts would ignore is an error."""
+        paper, given = self.preset == "paper", self.model_fields_set
+        foreign = ("kinds", "pairs") if paper else ("candidates", "similarity", "mapping")
+        for key in given.intersection(foreign):
+            raise _conflict(
+                key, f"does not apply under `preset: {self.preset}`. Remove it, or change `preset`"
+            )
+        if paper and self.resolver == "constrained":
+            raise _conflict(
+                "resolver", "cannot be `constrained` under `preset: paper`. Remove one of the two"
+            )
+        if not paper and self.selector == "exhaustive":
+            raise _conflict("selector", "can be `exhaustive` only under `preset: paper`. Use `gcer`")
+        if not paper and self.resolver in (None, "constrained"):
+            if self.threshold or self.gcer.model_fields_set & {"low", "high"}:
+                key = "threshold" if self.threshold else "gcer"
+                raise _conflict(key, "sets a limit that only `resolver: closure` has. Remove it")
+        elif self.rules.never_if_different:
+            raise _conflict(
+                "rules", "hold only under the `constrained` resolver. Remove `resolver` and `preset`"
+            )
+        elif not (self.trusts_crowd and self.trusts_labels):
+            key = "labels" if self.trusts_crowd else "crowd"
+            raise _conflict(
+                key, "must be trusted unless the resolver is `constrained`. Remove `resolver` and `preset`"
+            )
+        return self
+
+    @property
+    def trusts_crowd(self) -> bool:
+        return self.crowd is None or self.crowd.trusted
+
+    @property
+    def trusts_labels(self) -> bool:
+        return (
+            self.trusts_crowd if self.labels is None or self.labels.trusted is None else self.labels.trusted
+        )
 
     @property
     def sources(self) -> list[Source]:
@@ -297,7 +361,12 @@ class Job(Settings):
 
     @property
     def input_locations(self) -> list[str]:
-        return [source.location for source in self.sources if isinstance(source.location, str)]
+        locations = [
+            *(source.location for source in self.sources),
+            self.labels and self.labels.location,
+            self.pairs,
+        ]
+        return [location for location in locations if isinstance(location, str)]
 
     @property
     def folder(self) -> str:

@@ -27,6 +27,20 @@ def crowder() -> None:
 
 
 @crowder.command()
+@click.argument("file")
+@click.option(
+    "--to", type=click.Path(path_type=Path), metavar="JOB", help="Default: the file's name, as .yaml."
+)
+@click.option("--id", "id_column", metavar="COLUMN", help="The column that identifies a record.")
+@click.option("--encoding", default="utf-8", show_default=True)
+def init(file: str, to: Path | None, id_column: str | None, encoding: str) -> None:
+    """Write a job for the table in FILE, and say which columns it uses and why."""
+    from airflow_crowder.cli.starter import write_starter
+
+    click.echo(write_starter(file, to, id_column, encoding))
+
+
+@crowder.command()
 @job_argument
 def run(job: Path) -> None:
     """Resolve and ask until the budget is spent, nothing is worth asking, or people must answer."""
@@ -47,6 +61,17 @@ def export(job: Path, to: str) -> None:
         from airflow_crowder.stages.export import export
 
         click.echo(f"Wrote {len(export(resources, to)):,} records to {to}")
+
+
+@crowder.command()
+@job_argument
+@click.option("--to", required=True, metavar="FILE", help="A .csv, .tsv, .parquet or .jsonl file.")
+def labels(job: Path, to: str) -> None:
+    """Write a row per vote, in the form that a job's `labels` setting reads."""
+    with _opened(job) as resources:
+        from airflow_crowder.stages.labels import export_labels
+
+        click.echo(f"Wrote {len(export_labels(resources, to)):,} votes to {to}")
 
 
 @crowder.command()
@@ -119,4 +144,5 @@ def _show(figures: dict[str, Any], as_json: bool = False) -> None:
         return
     for name, value in figures.items():
         shown = "-" if value is None else f"{round(value, 4):g}" if isinstance(value, float) else value
-        click.echo(f"{name.replace('_', ' '):<18} {shown}")
+        shown = " to ".join(map(str, value)) if isinstance(value, list) else shown
+        click.echo(f"{name.replace('_', ' '):<22} {shown}")

@@ -1,6 +1,7 @@
 """The questions and votes that bear on the current records, as arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,12 +17,15 @@ class Ballots:
     pairs: Pairs
     worker: Ints
     same: Flags
+    trusted: Flags
 
     def __len__(self) -> int:
         return len(self.same)
 
     def __getitem__(self, which: Ints | Flags) -> "Ballots":
-        return Ballots(self.question[which], self.pairs[which], self.worker[which], self.same[which])
+        return Ballots(
+            self.question[which], self.pairs[which], self.worker[which], self.same[which], self.trusted[which]
+        )
 
 
 @dataclass(frozen=True)
@@ -32,3 +36,10 @@ class History:
     purpose: np.ndarray
     open: Flags
     ballots: Ballots
+
+    @cached_property
+    def unclear(self) -> Pairs:
+        """The pairs on which someone was unsure."""
+        unanswered = ~self.open
+        unanswered[self.ballots.question] = False
+        return self.asked[unanswered]

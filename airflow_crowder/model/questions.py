@@ -13,6 +13,9 @@ from airflow_crowder.model.records import RecordId
 class Purpose(StrEnum):
     TRAINING = "training"
     SELECTION = "selection"
+    SECOND_OPINION = "second opinion"
+    AUDIT = "audit"
+    IMPORTED = "imported"  # a label from the user's file, which is not in the ledger and costs nothing
 
 
 class State(StrEnum):

@@ -8,35 +8,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.errors import InputError
-from airflow_crowder.functions import import_function
 from airflow_crowder.job import Job
 from airflow_crowder.matching.buckets import BucketMapping, even_buckets
 from airflow_crowder.matching.neighborhood import Neighbors, sorted_neighborhood
-from airflow_crowder.matching.resolvers import Closure, FunctionResolver, Resolver
 from airflow_crowder.matching.similarity import InverseDistance, MeanJaro, Similarity, normalize
 from airflow_crowder.model.arrays import Floats, Labels
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.history import History
-from airflow_crowder.model.pairs import MatchGraph, Pairs
+from airflow_crowder.model.pairs import Pairs
 from airflow_crowder.model.questions import Purpose
 from airflow_crowder.model.records import Records
-from airflow_crowder.presets.base import Model, Selection, duplicate_free_sources
-from airflow_crowder.questions import baselines, exhaustive, gcer
-from airflow_crowder.questions.estimate import Estimate, estimate
+from airflow_crowder.presets.base import Compared, Model, Scored, Selection, duplicate_free_sources
+from airflow_crowder.presets.independent import IndependentRound, resolver_of
+from airflow_crowder.questions import exhaustive
+from airflow_crowder.questions.estimate import Estimate
 from airflow_crowder.questions.training import training_pairs
-from airflow_crowder.questions.worlds import IndependentWorlds
 from airflow_crowder.votes.majority import majority
 
 DEFAULT_TRAINING_PAIRS = 300
+_THRESHOLD = 0.95
 
 
 class PaperPreset:
     def __init__(self, job: Job, records: Records) -> None:
         self._job, self._records = job, records
-        self._resolver: Resolver = Closure(job.threshold)
-        if not isinstance(job.resolver, str):
-            function = import_function(job.resolver.function, "resolver.function")
-            self._resolver = FunctionResolver(function, job.resolver.incremental)
+        self._resolver = resolver_of(job, _THRESHOLD)
 
     @cached_property
     def fields(self) -> list[str]:
@@ -54,14 +50,14 @@ class PaperPreset:
             MeanJaro(columns) if self._job.similarity == "jaro" else InverseDistance(np.column_stack(columns))
         )
 
-    def compare(self, executor: Executor) -> pa.Table:
+    def compare(self, scored: Scored | None, executor: Executor) -> Compared:
         job = self._job
         found = sorted_neighborhood(
             [self._values(key) for key in job.candidates.keys or self.fields[:1]],
             self.similarity(),
             window=job.candidates.window,
             reach=job.candidates.reach,
-            floor=min(job.mapping.min_similarity, job.threshold),
+            floor=min(job.mapping.min_similarity, job.threshold or _THRESHOLD),
             exclusive=duplicate_free_sources(job, self._records),
             executor=executor,
         )
@@ -69,10 +65,12 @@ class PaperPreset:
             # Refuse before training answers are paid for, when any untrained pair may yet be uncertain.
             exhaustive.require_small(found.pairs.size, max(len(found.pairs) - self._training_pairs, 0))
         columns = {"left": found.pairs.left, "right": found.pairs.right}
-        return pa.table(columns | {"similarity": found.similarity, "in_window": found.in_window})
+        return {
+            "candidates": pa.table(columns | {"similarity": found.similarity, "in_window": found.in_window})
+        }
 
-    def train(self, candidates: pa.Table, history: History) -> Model:
-        neighbors, settings = self._neighbors(candidates), self._job.mapping
+    def train(self, compared: Compared, history: History) -> Model:
+        neighbors, settings = self._neighbors(compared), self._job.mapping
         verdicts = majority(history.ballots[history.purpose[history.ballots.question] == Purpose.TRAINING])
         at = neighbors.pairs.find(verdicts.pairs)
         mapping = BucketMapping.train(
@@ -85,34 +83,20 @@ class PaperPreset:
         )
         return asdict(mapping)
 
-    def resolve(self, candidates: pa.Table, history: History, model: Model) -> tuple[Labels, Estimate | None]:
-        graph = self._graph(candidates, history, model)
-        result = self._resolver(graph.pairs, graph.similarity)
-        if not any(model["samples"]):
-            return result, None
-        worlds = self._worlds(graph, history)
-        truths = (self._resolver(graph.pairs, worlds.edges(n).astype(float)) for n in range(worlds.count))
-        return result, estimate(result, truths)
+    def resolve(
+        self, compared: Compared, history: History, model: Model, executor: Executor
+    ) -> tuple[Labels, Estimate | None]:
+        result, estimate = self._round(compared, history, model).resolve(executor)
+        return result, estimate if any(model["samples"]) else None
 
     def select(
-        self, candidates: pa.Table, history: History, model: Model, count: int, executor: Executor
+        self, compared: Compared, history: History, model: Model, count: int, executor: Executor
     ) -> list[Selection]:
-        job = self._job
-        rng = np.random.default_rng([job.seed, len(history.asked)])
-        if job.selector == "random":
-            return [Selection(baselines.rand(history.asked, count, rng), Purpose.SELECTION)]
-        training = self._training(self._neighbors(candidates), history, count, rng)
-        if len(training):
-            return [Selection(training, Purpose.TRAINING)]
-        graph = self._graph(candidates, history, model)
-        if job.selector == "half":
-            chosen = baselines.half(graph.probability, np.flatnonzero(~graph.asked), count, rng)
-        elif job.selector == "exhaustive":
-            chosen = exhaustive.choose(graph, self._resolver, count)
-        else:
-            worlds, low, high = self._worlds(graph, history), job.gcer.low, job.gcer.high
-            chosen = gcer.choose(graph, self._resolver, worlds, count, low=low, high=high, executor=executor)
-        return [Selection(graph.pairs[chosen], Purpose.SELECTION)]
+        if self._job.selector != "random":
+            rng = np.random.default_rng([self._job.seed, len(history.asked)])
+            if len(training := self._training(self._neighbors(compared), history, count, rng)):
+                return [Selection(training, Purpose.TRAINING)]
+        return self._round(compared, history, model).select(count, executor)
 
     @property
     def _training_pairs(self) -> int:
@@ -140,19 +124,14 @@ class PaperPreset:
     def _ceiling(self, neighbors: Neighbors) -> float:
         return float(neighbors.similarity.max(initial=self._job.mapping.min_similarity))
 
-    def _neighbors(self, candidates: pa.Table) -> Neighbors:
-        left, right, similarity, in_window = (column.to_numpy() for column in candidates.columns)
+    def _neighbors(self, compared: Compared) -> Neighbors:
+        left, right, similarity, in_window = (column.to_numpy() for column in compared["candidates"].columns)
         return Neighbors(Pairs(len(self._records), left, right), similarity, in_window)
 
-    def _graph(self, candidates: pa.Table, history: History, model: Model) -> MatchGraph:
-        neighbors = self._neighbors(candidates)
+    def _round(self, compared: Compared, history: History, model: Model) -> IndependentRound:
+        neighbors = self._neighbors(compared)
         graph = neighbors.graph(BucketMapping(**model).probability(neighbors.similarity))
-        return graph.given(majority(history.ballots)).without_asking(history.asked)
-
-    def _worlds(self, graph: MatchGraph, history: History) -> IndependentWorlds:
-        return IndependentWorlds(
-            graph.probability, self._job.gcer.worlds, (self._job.seed, len(history.ballots))
-        )
+        return IndependentRound(self._job, self._resolver, graph, history)
 
     def _values(self, field: str) -> np.ndarray:
         return (

@@ -13,6 +13,10 @@ def half(probability: Floats, askable: Ints, count: int, rng: np.random.Generato
     return questions[best(count, -abs(probability[questions] - 0.5), rng.random(len(questions)))]
 
 
+def among(askable: Ints, count: int, rng: np.random.Generator) -> Ints:
+    return rng.choice(askable, min(count, len(askable)), replace=False)
+
+
 def rand(asked: Pairs, count: int, rng: np.random.Generator) -> Pairs:
     """Pairs drawn evenly from all those not yet ``asked``, whether similar or not."""
     size = asked.size

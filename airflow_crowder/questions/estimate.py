@@ -10,7 +10,11 @@ from airflow_crowder.model.arrays import Floats, Labels
 
 
 class Estimate(NamedTuple):
+    """``low`` and ``high`` bound a 90% interval."""
+
     f1: float
+    low: float
+    high: float
     confidence: Floats
     """Per record: the expected Jaccard overlap of its entity with its true one."""
 
@@ -21,4 +25,9 @@ def estimate(result: Labels, worlds: Iterable[Labels]) -> Estimate:
     for world in worlds:
         scores.append(pairwise(result, world).f1)
         confidence += agreement(result, world)
-    return Estimate(float(np.mean(scores)), confidence / len(scores))
+    return summarize(np.array(scores), confidence / len(scores))
+
+
+def summarize(scores: Floats, confidence: Floats) -> Estimate:
+    low, high = np.quantile(scores, [0.05, 0.95], method="nearest").tolist()
+    return Estimate(float(scores.mean()), low, high, confidence)

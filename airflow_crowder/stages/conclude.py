@@ -2,11 +2,13 @@
 
 from enum import StrEnum
 
+from airflow_crowder.job import Job
 from airflow_crowder.model.questions import Answer
 from airflow_crowder.stages.export import published
 from airflow_crowder.stages.resources import Resources, restartable
 from airflow_crowder.stages.watch import input_changed
 from airflow_crowder.store.ledger import OPEN
+from airflow_crowder.store.snapshots import Snapshot
 
 # A small batch can be all "unsure" by chance, so a crowd is given up on only after this many in a row.
 _UNSURE_IN_A_ROW = 10
@@ -14,6 +16,7 @@ _UNSURE_IN_A_ROW = 10
 
 class Stop(StrEnum):
     BUDGET_SPENT = "budget spent"
+    TARGET_REACHED = "target reached"
     NOTHING_WORTH_ASKING = "nothing worth asking"
     NO_USABLE_ANSWERS = "no usable answers"
     WAITING = "waiting for people"
@@ -27,8 +30,15 @@ def conclude(resources: Resources) -> Stop | None:
     return stop
 
 
+def target_reached(job: Job, snapshot: Snapshot) -> bool:
+    """Whether even the lower end of the last result's estimate meets ``target_f1``."""
+    interval = snapshot.facts.get("result", {}).get("estimated_f1_interval")
+    return bool(job.target_f1 and interval and interval[0] >= job.target_f1)
+
+
 def _stop(resources: Resources) -> Stop | None:
-    job, ledger, facts = resources.job, resources.ledger, published(resources).facts
+    job, ledger, snapshot = resources.job, resources.ledger, published(resources)
+    facts = snapshot.facts
     if input_changed(job.input_locations, facts["stamp"]):
         return None
     votes = ledger.votes()
@@ -38,6 +48,8 @@ def _stop(resources: Resources) -> Stop | None:
         return Stop.NO_USABLE_ANSWERS if useless else None
     if ledger.questions(*OPEN):
         return Stop.WAITING
+    if target_reached(job, snapshot):
+        return Stop.TARGET_REACHED
     if job.crowd is None or ledger.spending().room(job.budget, job.crowd.price) <= 0:
         return Stop.BUDGET_SPENT
     return Stop.NOTHING_WORTH_ASKING

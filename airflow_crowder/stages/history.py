@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from airflow_crowder.job import Job
 from airflow_crowder.model.arrays import Flags, Ints
 from airflow_crowder.model.history import Ballots, History
 from airflow_crowder.model.pairs import Pairs
-from airflow_crowder.model.questions import Answer, Question, State, fingerprint
+from airflow_crowder.model.questions import Answer, Purpose, Question, State, Vote, fingerprint
 from airflow_crowder.model.records import RecordId, Records
 from airflow_crowder.store.ledger import OPEN, Ledger
 
@@ -23,28 +26,58 @@ class Book:
     attempts: Counter[frozenset[RecordId]]
 
 
-def read_book(ledger: Ledger, records: Records) -> Book:
+class _Label(NamedTuple):
+    question: int
+    worker: str
+    answer: str
+    trusted: bool
+
+
+def read_book(ledger: Ledger, job: Job, records: Records, imported: pa.Table | None) -> Book:
     votes = ledger.votes()  # before the questions, so that every vote's question is among them
     everything = ledger.questions()
     standing = [question for question in everything if question.state != State.CANCELLED]
     left, right, binds = place(standing, records)
     questions = [question for question, bound in zip(standing, binds, strict=True) if bound]
-    asked = Pairs.between(len(records), left[binds], right[binds])
 
-    number = {question.key: i for i, question in enumerate(questions)}
-    usable = [vote for vote in votes if vote.question in number and vote.answer != Answer.UNSURE]
-    voted_on = np.array([number[vote.question] for vote in usable], int)
-    worker = np.unique([vote.worker for vote in usable], return_inverse=True)[1]
-    ballots = Ballots(
-        voted_on, asked[voted_on], worker, np.array([v.answer == Answer.YES for v in usable], bool)
+    # A file that was exported from this ledger adds nothing.
+    ours = set(map(vote_name, votes)) if imported else set()
+    rows = [row for row in imported.to_pylist() if row["vote"] not in ours] if imported else []
+    labels = [
+        _Label(i, f"file {row['worker']}", row["answer"], job.trusts_labels) for i, row in enumerate(rows)
+    ]
+    number = {question.key: len(rows) + i for i, question in enumerate(questions)}
+    labels += [
+        _Label(number[vote.question], f"crowd {vote.worker}", vote.answer, job.trusts_crowd)
+        for vote in votes
+        if vote.question in number
+    ]
+    ends = (
+        np.append([row[side] for row in rows], at[binds]) for side, at in (("left", left), ("right", right))
     )
+    asked = Pairs.between(len(records), *ends)
     history = History(
         asked,
-        np.array([question.purpose for question in questions], str),
-        np.array([question.state in OPEN for question in questions], bool),
-        ballots,
+        np.array([Purpose.IMPORTED] * len(rows) + [question.purpose for question in questions], str),
+        np.array([False] * len(rows) + [question.state in OPEN for question in questions], bool),
+        _ballots([label for label in labels if label.answer != Answer.UNSURE], asked),
     )
     return Book(history, len(votes), Counter(frozenset((q.left, q.right)) for q in everything))
+
+
+def _ballots(labels: list[_Label], asked: Pairs) -> Ballots:
+    question = np.array([label.question for label in labels], int)
+    return Ballots(
+        question,
+        asked[question],
+        np.unique([label.worker for label in labels], return_inverse=True)[1],
+        np.array([label.answer == Answer.YES for label in labels], bool),
+        np.array([label.trusted for label in labels], bool),
+    )
+
+
+def vote_name(vote: Vote) -> str:
+    return f"{vote.question}/{vote.reference}"
 
 
 def place(questions: list[Question], records: Records) -> tuple[Ints, Ints, Flags]:

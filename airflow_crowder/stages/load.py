@@ -11,11 +11,14 @@ from airflow_crowder.model.records import Records, qualified_ids
 from airflow_crowder.stages.export import require_not_an_input
 from airflow_crowder.stages.resources import Resources, Summary, digest, restartable
 from airflow_crowder.tables.locations import stamp
+from airflow_crowder.tables.pair_files import read_labels, read_scores
 from airflow_crowder.tables.sources import read_records
 
 _COMPARE_SETTINGS = {
     "preset",
     "fields",
+    "kinds",
+    "rules",
     "source",
     "candidates",
     "similarity",
@@ -43,24 +46,38 @@ def load(resources: Resources) -> Summary:
         b"".join(index["hash"].to_pylist()),
         index["origin"].to_pylist(),
     )
+    labels = read_labels(job.labels.location, job.encoding, records) if job.labels else None
+    scored = read_scores(job.pairs, job.encoding, records) if job.pairs else None
+    scores = (scored[0].codes.tobytes(), scored[1].tobytes()) if scored else ()
     duplicate_free = [source.duplicate_free for source in job.sources]
     facts: dict[str, Any] = {
         "stamp": input_stamp,
         "next_key": next_key,
         "records": digest(content, index["row"].to_numpy().tobytes()),
-        "compared": digest(__version__, content, job.model_dump(include=_COMPARE_SETTINGS), duplicate_free),
+        "compared": digest(
+            __version__, content, job.model_dump(include=_COMPARE_SETTINGS), duplicate_free, *scores
+        ),
+        "labels": digest(labels.to_pydict()) if labels else None,
     }
     parts: dict[str, pa.Table] = {}
     if previous and facts["records"] == base.facts["records"]:
         records = previous
     else:
         parts |= {"index": index, "text": records.text}
+    if labels and facts["labels"] != base.facts.get("labels"):
+        parts["labels"] = labels
     resources.crowd(records)
     preset = resources.preset(records)
     facts["shown"] = job.show or preset.fields
     if facts["compared"] != base.facts.get("compared"):
-        parts["candidates"] = preset.compare(resources.executor)
-        facts |= {"pairs": len(parts["candidates"]), "trained": None, "model": None}
+        compared = preset.compare(scored, resources.executor)
+        parts |= compared
+        facts |= {
+            "compared_parts": list(compared),
+            "pairs": len(parts["candidates"]),
+            "trained": None,
+            "model": None,
+        }
 
     resources.ledger.register({"inputs": job.input_locations})
     if any(base.facts.get(name) != fact for name, fact in facts.items()):

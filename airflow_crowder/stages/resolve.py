@@ -19,8 +19,10 @@ def resolve(resources: Resources) -> Summary:
         return facts["result"]
 
     records = resources.records(snapshot)
-    candidates, history = resources.snapshots.read(snapshot, "candidates"), resources.book(snapshot).history
-    labels, estimate = resources.preset(records).resolve(candidates, history, facts["model"])
+    compared, history = resources.compared(snapshot), resources.book(snapshot).history
+    labels, estimate = resources.preset(records).resolve(
+        compared, history, facts["model"], resources.executor
+    )
     previous = _published_ids(resources, snapshot, records.keys)
     entity_ids, next_id = carry_over(labels, previous, facts.get("published_next_id", NO_ENTITY + 1))
     confidence = estimate.confidence.round(4) if estimate else pa.nulls(len(records), pa.float64())
@@ -28,6 +30,7 @@ def resolve(resources: Resources) -> Summary:
         "records": len(records),
         "entities": len(np.unique(labels)),
         "estimated_f1": round(estimate.f1, 4) if estimate else None,
+        "estimated_f1_interval": [round(estimate.low, 4), round(estimate.high, 4)] if estimate else None,
         "answers": facts["trained_on"],
         "assignment": digest(records.keys.tobytes(), entity_ids.tobytes()),
     }

@@ -17,7 +17,7 @@ from airflow_crowder.tables.locations import locate
 
 if TYPE_CHECKING:
     from airflow_crowder.crowds.base import Crowd
-    from airflow_crowder.presets.base import Preset
+    from airflow_crowder.presets.base import Compared, Preset
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -59,14 +59,23 @@ class Resources:
 
     def book(self, snapshot: Snapshot) -> Book:
         entry = self.ledger.entry()
-        state = (snapshot.facts["records"], entry and entry.revision)
-        return self._keep("book", state, lambda: read_book(self.ledger, self.records(snapshot)))
+        facts = snapshot.facts
+        labels = self.snapshots.read(snapshot, "labels") if facts["labels"] else None
+        state = facts["records"], facts["labels"], entry and entry.revision
+        return self._keep(
+            "book", state, lambda: read_book(self.ledger, self.job, self.records(snapshot), labels)
+        )
+
+    def compared(self, snapshot: Snapshot) -> "Compared":
+        return {part: self.snapshots.read(snapshot, part) for part in snapshot.facts["compared_parts"]}
 
     def preset(self, records: Records) -> "Preset":
         # Imported here, so that stages without algorithms do not pay for loading Numba.
+        from airflow_crowder.presets.default import DefaultPreset
         from airflow_crowder.presets.paper import PaperPreset
 
-        return self._keep("preset", records, lambda: PaperPreset(self.job, records))
+        preset = PaperPreset if self.job.preset == "paper" else DefaultPreset
+        return self._keep("preset", records, lambda: preset(self.job, records))
 
     def crowd(self, records: Records) -> "Crowd | None":
         from airflow_crowder.crowds.connect import connect

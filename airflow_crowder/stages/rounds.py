@@ -1,13 +1,14 @@
 """The stages in a loop, without Airflow."""
 
 import logging
+from collections.abc import Callable
 
 from airflow_crowder.stages.ask import collect_answers, post_questions
 from airflow_crowder.stages.conclude import Stop, conclude
 from airflow_crowder.stages.load import load
 from airflow_crowder.stages.publish import publish
 from airflow_crowder.stages.resolve import resolve
-from airflow_crowder.stages.resources import Resources
+from airflow_crowder.stages.resources import Resources, Summary
 from airflow_crowder.stages.select import select_questions
 from airflow_crowder.stages.train import train_mapping
 from airflow_crowder.stages.watch import input_changed
@@ -15,7 +16,7 @@ from airflow_crowder.stages.watch import input_changed
 log = logging.getLogger(__name__)
 
 
-def run_rounds(resources: Resources) -> Stop:
+def run_rounds(resources: Resources, on_publish: Callable[[Summary], object] = lambda _: None) -> Stop:
     """Run until the budget is spent, nothing is worth asking, or people must answer."""
     number = 0
     while True:
@@ -28,6 +29,7 @@ def run_rounds(resources: Resources) -> Stop:
         result = publish(resources)
         estimate = "" if result["estimated_f1"] is None else f", estimated F1 {result['estimated_f1']:.3f}"
         log.info("Round {}: {answers:,} answers, {entities:,} entities{}".format(number, estimate, **result))
+        on_publish(result)
         select_questions(resources)
         post_questions(resources)
         collect_answers(resources)

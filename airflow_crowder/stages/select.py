@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from airflow_crowder.model.questions import Question, question_key
 from airflow_crowder.model.records import Records
 from airflow_crowder.presets.base import Selection
+from airflow_crowder.stages.conclude import target_reached
 from airflow_crowder.stages.history import Book, fingerprints
 from airflow_crowder.stages.resources import Resources, Summary, restartable
 from airflow_crowder.stages.train import trained
@@ -23,10 +24,11 @@ def select_questions(resources: Resources) -> Summary:
         if count <= 0:
             return {"selected": 0}
         snapshot = trained(resources)
+        if target_reached(job, snapshot):
+            return {"selected": 0}
         records, book = resources.records(snapshot), resources.book(snapshot)
-        candidates = resources.snapshots.read(snapshot, "candidates")
         selections = resources.preset(records).select(
-            candidates, book.history, snapshot.facts["model"], count, resources.executor
+            resources.compared(snapshot), book.history, snapshot.facts["model"], count, resources.executor
         )
         wanted = [
             question

@@ -15,6 +15,7 @@ def status(resources: Resources) -> Summary:
         "records": result.get("records", 0),
         "entities": result.get("entities", 0),
         "estimated_f1": result.get("estimated_f1"),
+        "estimated_f1_interval": result.get("estimated_f1_interval"),
         "answers": len(ledger.votes()) if entry else 0,
         "open_questions": len(ledger.questions(*OPEN)) if entry else 0,
         "money": float(ledger.spending().money) if entry else 0.0,

@@ -15,13 +15,13 @@ def trained(resources: Resources) -> Snapshot:
     """The current snapshot, with a mapping that has seen its records and every vote so far."""
     snapshot = resources.loaded()
     book = resources.book(snapshot)
-    inputs = digest(
-        snapshot.facts["compared"], book.answers, resources.job.model_dump(include=_MODEL_SETTINGS)
-    )
-    if snapshot.facts["trained"] == inputs:
+    job, facts = resources.job, snapshot.facts
+    settings = job.model_dump(include=_MODEL_SETTINGS), job.trusts_crowd, job.trusts_labels
+    inputs = digest(facts["compared"], facts["labels"], book.answers, settings)
+    if facts["trained"] == inputs:
         return snapshot
     preset = resources.preset(resources.records(snapshot))
-    model = preset.train(resources.snapshots.read(snapshot, "candidates"), book.history)
+    model = preset.train(resources.compared(snapshot), book.history)
     return resources.snapshots.commit(
         snapshot, {}, {"trained": inputs, "trained_on": book.answers, "model": model}
     )

@@ -54,6 +54,8 @@ def _named_columns(job: Job) -> Iterator[tuple[str, str]]:
         "`source.column`": job.source and [job.source.column],
         "`show`": job.show,
         "`candidates.keys`": job.candidates.keys,
+        "`rules.never_if_different`": job.rules.never_if_different,
+        "`kinds`": list(job.kinds),
         "`fields`": job.fields,
     }
     return ((name, setting) for setting, names in named.items() for name in names or ())

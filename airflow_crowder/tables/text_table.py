@@ -59,6 +59,13 @@ class TextTable:
             f"{self.name}, header: there is no column {column!r}, which {wanted_by} names. {hint}"
         )
 
+    def optional(self, column: str) -> pa.Array:
+        """A column that may be missing, without spaces around its values."""
+        for name in self.table.column_names:
+            if column_key(name) == column_key(column):
+                return pc.utf8_trim_whitespace(self.table[name])
+        return pa.repeat("", self.table.num_rows)
+
     def required(self, column: str, wanted_by: str) -> pa.ChunkedArray:
         """A column that must exist and have a value in every row, without spaces around its values."""
         name = self.find(column, wanted_by)

@@ -1,0 +1,142 @@
+"""A column, ready to be compared. The work on text is done once per distinct value."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cpdist
+
+from airflow_crowder.matching.terms import grams, overlap, tf_idf, words
+from airflow_crowder.matching.text import as_date, as_number, clean
+from airflow_crowder.model.arrays import Flags, Floats, Ints
+from airflow_crowder.model.kinds import Kind
+
+Measures = dict[str, Floats]
+
+_SHORT_CHARACTERS = 20
+_DIGITS = re.compile(r"\d+")
+
+
+class Field:
+    """``texts`` are the distinct values, sorted, with the blank first. ``value`` points into them per record."""
+
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        cells = column.combine_chunks().dictionary_encode()
+        cell = cells.indices.to_numpy()
+        normal = self.normalize(cells.dictionary.to_pylist(), np.bincount(cell))
+        self.texts = np.array(sorted({"", *normal}), object)
+        self.value: Ints = np.searchsorted(self.texts, np.array(normal, object)).astype(np.int32)[cell]
+        self.counts = np.bincount(self.value, minlength=len(self.texts))
+        self.filled: Flags = self.value > 0
+
+    def normalize(self, cells: Sequence[str], counts: Ints) -> list[str]:
+        return list(map(clean, cells))
+
+    def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
+        """The similarity of two values, and the measures behind it. Each is between 0 and 1."""
+        raise NotImplementedError
+
+    def compare(self, left: Ints, right: Ints) -> tuple[Floats, Measures]:
+        """The same for pairs of records, with NaN where either is blank."""
+        one, other = self.value[left], self.value[right]
+        similarity, measures = self.measure(one, other)
+        size = len(self.value) + 1
+        rarity = np.log(size / np.maximum(self.counts[one], self.counts[other])) / np.log(size)
+        measures["rare"] = similarity**2 * rarity
+        both = np.where((one > 0) & (other > 0), 1, np.nan).astype(np.float32)
+        return similarity * both, {name: measure * both for name, measure in measures.items()}
+
+    @property
+    def entropy(self) -> float:
+        """In nats. A column with few values says little when two records agree in it."""
+        shares = self.counts[1:] / max(self.counts[1:].sum(), 1)
+        return float(-(shares * np.log(shares)).sum())
+
+    def _edit_similarity(self, one: Ints, other: Ints) -> Floats:
+        """One less twice the share of characters to change: what is half different is not alike."""
+        found = cpdist(self.texts[one], self.texts[other], scorer=OSA.normalized_similarity, score_cutoff=0.5)
+        return np.maximum(2 * found - 1, 0)
+
+
+class TextField(Field):
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        super().__init__(column)
+        self._words, self.grams = tf_idf(words(self.texts)), tf_idf(grams(self.texts, 3))
+        self._numbers = tf_idf(words([" ".join(_DIGITS.findall(text)) for text in self.texts]))
+        self._has_numbers = np.diff(self._numbers.indptr) > 0
+        self._short = sum(map(len, self.texts)) < _SHORT_CHARACTERS * len(self.texts)
+
+    def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
+        found: Measures = {"equal": one == other}
+        found["words"], found["words within"] = overlap(self._words, one, other)
+        found["letters"], found["letters within"] = overlap(self.grams, one, other)
+        similarity = (found["words"] + 2 * found["letters"] + found["letters within"]) / 4
+        if self._short:
+            found["edits"] = self._edit_similarity(one, other)
+            similarity = np.maximum(similarity, found["edits"])
+        if self._has_numbers.mean() > 0.05:
+            found["numbers"], within = overlap(self._numbers, one, other)
+            found["other numbers"] = self._has_numbers[one] * self._has_numbers[other] * (1 - within)
+        return similarity, found
+
+
+class LongTextField(Field):
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        super().__init__(column)
+        self._words = tf_idf(words(self.texts))
+
+    def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
+        cosine, within = overlap(self._words, one, other)
+        return (cosine + within) / 2, {"words": cosine, "words within": within, "any words": np.sqrt(cosine)}
+
+
+class CodeField(Field):
+    def normalize(self, cells: Sequence[str], counts: Ints) -> list[str]:
+        # Where nearly every code is rare, one that many rows share is a form's default.
+        common = max(20, 20 * np.quantile(counts, 0.95))
+        return [as_code(cell) if count <= common else "" for cell, count in zip(cells, counts, strict=True)]
+
+    def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
+        edits = self._edit_similarity(one, other)
+        return np.where(one == other, 1, 0.7 * edits), {"equal": one == other, "edits": edits}
+
+
+class DateField(CodeField):
+    def normalize(self, cells: Sequence[str], counts: Ints) -> list[str]:
+        def proofs(pattern: str) -> int:
+            return sum(bool(re.match(pattern, cell)) for cell in cells)
+
+        day_first = proofs(r"\s*(1[3-9]|[23]\d)[-/.]") > proofs(r"\s*\d\d?[-/.](1[3-9]|[23]\d)[-/.]")
+        return super().normalize([as_date(cell, day_first) or cell for cell in cells], counts)
+
+
+class NumberField(Field):
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        super().__init__(column)
+        self._numbers = np.array([float(text or 1) for text in self.texts])
+
+    def normalize(self, cells: Sequence[str], counts: Ints) -> list[str]:
+        """Zero is how many systems write a missing amount or coordinate."""
+        return [repr(number) if number else "" for number in map(as_number, cells)]
+
+    def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
+        x, y = self._numbers[one], self._numbers[other]
+        apart = abs(x - y) / (abs(x) + abs(y))
+        close = np.exp(-8 * apart)
+        return (close + (one == other)) / 2, {"equal": one == other, "close": close, "ratio": 1 - apart}
+
+
+def as_code(cell: str) -> str:
+    """Without separators, and without the leading zeros that spreadsheets drop."""
+    return clean(cell).replace(" ", "").removesuffix(".0").replace(".", "").lstrip("0")
+
+
+FIELDS: dict[Kind, type[Field]] = {
+    Kind.TEXT: TextField,
+    Kind.LONG_TEXT: LongTextField,
+    Kind.CODE: CodeField,
+    Kind.DATE: DateField,
+    Kind.NUMBER: NumberField,
+}

@@ -1,0 +1,76 @@
+"""From votes to a mapping and verdicts. Each helps to judge the other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from airflow_crowder.matching.comparisons import Comparisons
+from airflow_crowder.matching.competition import Competition
+from airflow_crowder.matching.constrained import Beliefs
+from airflow_crowder.matching.mapping import UNTRAINED, Mapping, lesson
+from airflow_crowder.model.arrays import Floats, Ints
+from airflow_crowder.model.history import Ballots
+from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.votes.workers import read_votes
+
+_NOT_A_CANDIDATE = -5.0
+# Until it has been checked against answers, the prior is believed only so far.
+_PRIOR_CREDIT = 0.5
+
+
+class Learned(NamedTuple):
+    """A mapping's columns and weights, then one entry per pair with votes."""
+
+    columns: Ints
+    weights: Floats
+    codes: Ints
+    evidence: Floats
+    binding: Ints
+    held_out: Floats  # log-odds by a mapping that did not see the pair's votes; NaN if it is no candidate
+    overfit: Floats  # what seeing them added
+
+
+def learn(compared: Comparisons, competition: Competition, ballots: Ballots) -> Learned:
+    codes, first, pair = np.unique(ballots.pairs.codes, return_index=True, return_inverse=True)
+    at = compared.pairs.find(Pairs.from_codes(compared.pairs.size, codes))
+    known = np.flatnonzero(at >= 0)
+    known = known[np.argsort(first[known])]
+    votes = np.where(ballots.same, 1, -1)
+    binding = np.sign(np.bincount(pair, votes * ballots.trusted, len(codes))).astype(int)
+    refused = np.bincount(pair, votes, len(codes))[known] < 0
+
+    odds, overfit, mapping = np.full(len(codes), _NOT_A_CANDIDATE), np.zeros(len(codes)), UNTRAINED
+    if len(known):
+        taught = lesson(compared, competition, mapping, at[known], refused)
+        odds[known] = _PRIOR_CREDIT * taught.offset
+        evidence = read_votes(ballots, pair, odds).evidence[known]
+        if competition.contested.any():
+            taught = lesson(compared, competition, taught.fit(evidence), at[known], refused)
+        odds[known] = taught.held_out(evidence)
+    evidence = read_votes(ballots, pair, odds).evidence
+    if len(known):
+        mapping = taught.fit(evidence[known])
+        overfit[known] = taught.odds(mapping) - odds[known]
+    return Learned(
+        mapping.columns, mapping.weights, codes, evidence, binding, np.where(at >= 0, odds, np.nan), overfit
+    )
+
+
+def believe(compared: Comparisons, learned: Learned, unclear: Pairs) -> Beliefs:
+    """About the candidates, and any other pairs with votes."""
+    voted = Pairs.from_codes(compared.pairs.size, learned.codes)
+    new = learned.codes[compared.pairs.find(voted) < 0]
+    places = np.searchsorted(compared.pairs.codes, new)
+    pairs = Pairs.from_codes(voted.size, np.insert(compared.pairs.codes, places, new))
+    logit = np.insert(Mapping(learned.columns, learned.weights).logit(compared), places, _NOT_A_CANDIDATE)
+    at = pairs.find(voted)
+    logit[at] -= learned.overfit  # or the votes would count twice
+    evidence, binding = np.zeros(len(pairs)), np.zeros(len(pairs), np.int8)
+    evidence[at], binding[at] = learned.evidence, learned.binding
+    has_votes, is_unclear = np.zeros((2, len(pairs)), bool)
+    has_votes[at] = True
+    at = pairs.find(unclear)
+    is_unclear[at[at >= 0]] = True
+    return Beliefs(
+        pairs, logit, evidence, binding, has_votes, is_unclear, np.insert(compared.identical, places, False)
+    )

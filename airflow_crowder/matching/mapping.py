@@ -1,0 +1,129 @@
+"""The mapping from a pair's features to the log-odds of a match.
+
+Answers fit a correction to the prior: logistic regression with a Gaussian prior at zero. Questions are chosen
+where the model is in doubt, so they are no fair sample. What keeps the fit sound is that each is explained as the
+resolver saw it, with its rivals and its groups, and that the slope can only move slowly.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from scipy.optimize import minimize
+from scipy.sparse import csr_array, hstack
+from scipy.special import expit
+
+from airflow_crowder.matching.comparisons import Comparisons
+from airflow_crowder.matching.competition import Competition
+from airflow_crowder.model.arrays import Flags, Floats, Ints
+from airflow_crowder.model.executor import spans
+
+# The prior's standard deviation, in log-odds: of the intercept, of the slope, and per word.
+INTERCEPT, SLOPE, _SHARED_WORD, _UNSHARED_WORD = 1.5, 0.2, 4.0, 3.0
+_FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Mapping:
+    """``weights[i]`` belongs to ``columns[i]``: the intercept, the slope, the features, then two per word."""
+
+    columns: Ints
+    weights: Floats
+
+    def logit(self, compared: Comparisons) -> Floats:
+        if not len(self.columns):
+            return compared.prior
+        words, dense = compared.words, compared.features.shape[1] + 2
+        weights = np.zeros(dense + 2 * words.shape[1])
+        weights[self.columns] = self.weights
+        shared, unshared = weights[dense:].reshape(2, -1)
+        pairs = compared.pairs
+        found = compared.prior * (1 + SLOPE * weights[1]) + INTERCEPT * weights[0]
+        found += _word_effects(
+            (words.indptr, words.indices, words.data), pairs.left, pairs.right, shared, unshared
+        )
+        for span in spans(len(pairs), 100_000):
+            found[span] += compared.features[span].astype(np.float32) @ weights[2:dense].astype(np.float32)
+        return found
+
+
+UNTRAINED = Mapping(np.empty(0, int), np.empty(0))
+
+
+class Lesson(NamedTuple):
+    """Answered pairs as a regression: their log-odds are ``offset + design @ weights``."""
+
+    offset: Floats
+    design: csr_array
+    columns: Ints
+
+    def fit(self, evidence: Floats) -> Mapping:
+        """``evidence`` is the log-likelihood ratio of each pair's votes, so a doubtful vote pulls only so far."""
+        transposed = self.design.T.tocsr()
+
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            odds = self.offset + self.design @ weights
+            surprise = (np.logaddexp(0, odds) - np.logaddexp(0, odds + evidence)).sum()
+            return surprise + weights @ weights / 2, transposed @ (
+                expit(odds) - expit(odds + evidence)
+            ) + weights
+
+        start = np.zeros(len(self.columns))
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"gtol": 1e-2, "maxiter": 200})
+        return Mapping(self.columns, found.x)
+
+    def odds(self, mapping: Mapping) -> Floats:
+        return self.offset + self.design @ mapping.weights
+
+    def held_out(self, evidence: Floats) -> Floats:
+        """Each pair's log-odds from a fit that did not see its votes."""
+        fold, odds = np.arange(len(evidence)) % _FOLDS, np.empty(len(evidence))
+        for number in np.unique(fold):
+            odds[fold == number] = self.odds(self.fit(evidence * (fold != number)))[fold == number]
+        return odds
+
+
+def lesson(
+    compared: Comparisons, competition: Competition, around: Mapping, asked: Ints, refused: Flags
+) -> Lesson:
+    """For the pairs at ``asked``, in the order of asking. Competition is linearized ``around`` a mapping."""
+    now = around.logit(compared)
+    handicap, shares = competition.linearized(now, asked, refused)
+    rivals = np.unique(shares.indices)
+    shares = shares[:, rivals]
+    design = _design(compared, asked) - shares @ _design(compared, rivals)
+    offset = (compared.prior + compared.context)[asked] + handicap + shares @ (now - compared.prior)[rivals]
+    columns = np.unique(design.indices)
+    return Lesson(offset, design[:, columns], columns)
+
+
+def _design(compared: Comparisons, at: Ints) -> csr_array:
+    ours, theirs = compared.words[compared.pairs.left[at]], compared.words[compared.pairs.right[at]]
+    shared, either = ours.multiply(theirs).sqrt(), ours + theirs
+    dense = np.column_stack([np.full(len(at), INTERCEPT), SLOPE * compared.prior[at], compared.features[at]])
+    unshared = either - either.multiply(shared > 0)
+    return hstack([csr_array(dense), _SHARED_WORD * shared, _UNSHARED_WORD * unshared], format="csr")
+
+
+@njit(cache=True, nogil=True)
+def _word_effects(
+    words: tuple[Ints, Ints, Floats], left: Ints, right: Ints, shared: Floats, unshared: Floats
+) -> Floats:
+    """The words' part of ``_design``, times its weights, without building it."""
+    start, word, value = words
+    effects = np.zeros(len(left))
+    for pair in range(len(left)):
+        i, i_stop = start[left[pair]], start[left[pair] + 1]
+        j, j_stop = start[right[pair]], start[right[pair] + 1]
+        while i < i_stop or j < j_stop:
+            if j == j_stop or (i < i_stop and word[i] < word[j]):
+                effects[pair] += _UNSHARED_WORD * value[i] * unshared[word[i]]
+                i += 1
+            elif i == i_stop or word[j] < word[i]:
+                effects[pair] += _UNSHARED_WORD * value[j] * unshared[word[j]]
+                j += 1
+            else:
+                effects[pair] += _SHARED_WORD * np.sqrt(value[i] * value[j]) * shared[word[i]]
+                i, j = i + 1, j + 1
+    return effects

@@ -1,0 +1,140 @@
+"""The default: fields and measures chosen from the data, a calibrated mapping, and the constrained resolver."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from airflow_crowder.errors import InputError
+from airflow_crowder.job import Job
+from airflow_crowder.matching.columns import profile
+from airflow_crowder.matching.comparisons import Comparisons, compare
+from airflow_crowder.matching.competition import Competition
+from airflow_crowder.matching.constraints import Constraints
+from airflow_crowder.matching.fields import FIELDS, as_code
+from airflow_crowder.matching.learning import Learned, learn
+from airflow_crowder.matching.mapping import Mapping
+from airflow_crowder.model.arrays import Ints, Labels
+from airflow_crowder.model.executor import Executor
+from airflow_crowder.model.history import History
+from airflow_crowder.model.kinds import Kind
+from airflow_crowder.model.pairs import MatchGraph, Pairs
+from airflow_crowder.model.records import Records
+from airflow_crowder.presets.base import Compared, Model, Scored, Selection, duplicate_free_sources
+from airflow_crowder.presets.independent import IndependentRound, resolver_of
+from airflow_crowder.presets.partitioned import PartitionedRound
+from airflow_crowder.questions.estimate import Estimate
+
+
+class DefaultPreset:
+    def __init__(self, job: Job, records: Records) -> None:
+        self._job, self._records = job, records
+        self._resolver = None if job.resolver in (None, "constrained") else resolver_of(job, 0.5)
+
+    @property
+    def fields(self) -> list[str]:
+        return list(self._kinds)
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
+        job, text = self._job, self._records.text
+        names = job.fields or [
+            name for name in text.column_names if not job.source or name != job.source.column
+        ]
+        profiles = {name: profile(text[name]) for name in names}
+        kinds = {
+            name: job.kinds.get(name, found.kind)
+            for name, found in profiles.items()
+            if found.useful or job.fields or name in job.kinds
+        }
+        if not kinds:
+            reasons = "; ".join(f"{name!r} holds {found.reason}" for name, found in profiles.items())
+            raise InputError(
+                f"`records` has no column to compare ({reasons}). Add one, or name one under `fields`."
+            )
+        return kinds
+
+    @cached_property
+    def _constraints(self) -> Constraints:
+        rules = [_identifiers(self._records.text[name]) for name in self._job.rules.never_if_different]
+        identifiers = np.array(rules, np.int32).reshape(len(rules), len(self._records)).T.copy()
+        return Constraints(duplicate_free_sources(self._job, self._records), identifiers)
+
+    def compare(self, scored: Scored | None, executor: Executor) -> Compared:
+        # In the order of their names, so that the order of the columns changes nothing.
+        fields = [FIELDS[kind](self._records.text[name]) for name, kind in sorted(self._kinds.items())]
+        if scored:
+            allowed = self._constraints.allow(scored[0])
+            scored = scored[0][allowed], scored[1][allowed]
+        return _to_tables(compare(fields, self._constraints, scored, executor))
+
+    def train(self, compared: Compared, history: History) -> Model:
+        comparisons = _from_tables(compared)
+        learned = learn(
+            comparisons, Competition(comparisons.pairs, self._constraints.source), history.ballots
+        )
+        return {name: values.tolist() for name, values in learned._asdict().items()}
+
+    def resolve(
+        self, compared: Compared, history: History, model: Model, executor: Executor
+    ) -> tuple[Labels, Estimate]:
+        return self._round(compared, history, model).resolve(executor)
+
+    def select(
+        self, compared: Compared, history: History, model: Model, count: int, executor: Executor
+    ) -> list[Selection]:
+        return self._round(compared, history, model).select(count, executor)
+
+    def _round(
+        self, compared: Compared, history: History, model: Model
+    ) -> PartitionedRound | IndependentRound:
+        comparisons = _from_tables(compared)
+        whole = ("columns", "codes", "binding")
+        learned = Learned(
+            **{name: np.array(values, int if name in whole else float) for name, values in model.items()}
+        )
+        if self._resolver is None:
+            return PartitionedRound(self._job, comparisons, self._constraints, learned, history)
+        pairs, logit = comparisons.pairs, Mapping(learned.columns, learned.weights).logit(comparisons)
+        probability = expit(logit + Competition(pairs, self._constraints.source).handicap(logit))
+        graph = MatchGraph(pairs, probability, probability, np.zeros(len(pairs), bool))
+        return IndependentRound(self._job, self._resolver, graph, history)
+
+
+def _identifiers(column: pa.ChunkedArray) -> Ints:
+    codes = pa.array([as_code(cell) or None for cell in column.to_pylist()], pa.string())
+    return codes.dictionary_encode().indices.fill_null(-1).to_numpy()
+
+
+def _to_tables(found: Comparisons) -> Compared:
+    features = pa.FixedSizeListArray.from_arrays(found.features.ravel(), found.features.shape[1])
+    pairs = {
+        "left": found.pairs.left,
+        "right": found.pairs.right,
+        "prior": found.prior,
+        "context": found.context,
+    }
+    starts = found.words.indptr.astype(np.int64)
+    words = {"words": found.words.indices, "weights": found.words.data}
+    return {
+        "candidates": pa.table(pairs | {"identical": found.identical, "features": features}),
+        "words": pa.table(
+            {name: pa.LargeListArray.from_arrays(starts, values) for name, values in words.items()}
+        ),
+    }
+
+
+def _from_tables(compared: Compared) -> Comparisons:
+    table, size = compared["candidates"], len(compared["words"])
+    left, right, prior, context, identical = (column.to_numpy() for column in table.columns[:-1])
+    features = table["features"].combine_chunks()
+    words, weights = (column.combine_chunks() for column in compared["words"].columns)
+    ids = words.values.to_numpy().copy()
+    matrix = csr_array(
+        (weights.values.to_numpy().copy(), ids, words.offsets.to_numpy().astype(np.int32)),
+        (size, ids.max(initial=0) + 1),
+    )
+    values = features.values.to_numpy().reshape(len(table), features.type.list_size)
+    return Comparisons(Pairs.between(size, left, right), prior, values, identical, context, matrix)

@@ -1,0 +1,59 @@
+"""Resolving and selecting on a graph of independent edges: for ``closure``, and for a user's own resolver."""
+
+import numpy as np
+
+from airflow_crowder.functions import import_function
+from airflow_crowder.job import Job, OwnResolver
+from airflow_crowder.matching.resolvers import Closure, FunctionResolver, Resolver
+from airflow_crowder.model.arrays import Labels
+from airflow_crowder.model.executor import Executor
+from airflow_crowder.model.history import History
+from airflow_crowder.model.pairs import MatchGraph
+from airflow_crowder.model.questions import Purpose
+from airflow_crowder.presets.base import Selection
+from airflow_crowder.questions import baselines, exhaustive, gcer
+from airflow_crowder.questions.estimate import Estimate, estimate
+from airflow_crowder.questions.worlds import IndependentWorlds
+from airflow_crowder.votes.majority import majority
+
+_WORLDS = 20
+
+
+def resolver_of(job: Job, threshold: float) -> Resolver:
+    """``threshold`` applies unless the job sets one."""
+    if isinstance(job.resolver, OwnResolver):
+        return FunctionResolver(
+            import_function(job.resolver.function, "resolver.function"), job.resolver.incremental
+        )
+    return Closure(job.threshold or threshold)
+
+
+class IndependentRound:
+    def __init__(self, job: Job, resolver: Resolver, graph: MatchGraph, history: History) -> None:
+        self._job, self._resolver, self._history = job, resolver, history
+        self._graph = graph.given(majority(history.ballots)).without_asking(history.asked)
+        self._worlds = IndependentWorlds(
+            self._graph.probability, job.gcer.worlds or _WORLDS, (job.seed, len(history.ballots))
+        )
+
+    def resolve(self, executor: Executor) -> tuple[Labels, Estimate]:
+        graph, worlds = self._graph, self._worlds
+        result = self._resolver(graph.pairs, graph.similarity)
+        truths = (self._resolver(graph.pairs, worlds.edges(n).astype(float)) for n in range(worlds.count))
+        return result, estimate(result, truths)
+
+    def select(self, count: int, executor: Executor) -> list[Selection]:
+        job, graph = self._job, self._graph
+        rng = np.random.default_rng([job.seed, len(self._history.asked)])
+        if job.selector == "random":
+            return [Selection(baselines.rand(self._history.asked, count, rng), Purpose.SELECTION)]
+        if job.selector == "half":
+            chosen = baselines.half(graph.probability, np.flatnonzero(~graph.asked), count, rng)
+        elif job.selector == "exhaustive":
+            chosen = exhaustive.choose(graph, self._resolver, count)
+        else:
+            low, high = job.gcer.low, job.gcer.high
+            chosen = gcer.choose(
+                graph, self._resolver, self._worlds, count, low=low, high=high, executor=executor
+            )
+        return [Selection(graph.pairs[chosen], Purpose.SELECTION)]

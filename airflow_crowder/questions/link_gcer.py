@@ -1,0 +1,117 @@
+"""GCER over partition worlds, and the result's F1 in them.
+
+An answer that agrees with the result changes nothing. One that does not merges two entities, or splits one at its
+link. So a question's gain is the mean, over the shared worlds, of what that change earns where it would happen.
+"""
+
+import numpy as np
+from numba import njit
+
+from airflow_crowder.model.arrays import Flags, Floats, Ints
+from airflow_crowder.model.executor import IN_PROCESS, Executor
+from airflow_crowder.questions.bridges import Forest
+from airflow_crowder.questions.estimate import Estimate, summarize
+from airflow_crowder.questions.partitions import PartitionWorlds
+from airflow_crowder.questions.sides import (
+    across,
+    cell_size,
+    cells_of,
+    decides,
+    f1,
+    pair_count,
+    pairs_within_runs,
+    side_size,
+    sides,
+)
+
+# A question is not worth a person's time if it is expected to correct fewer pairs of records than this.
+_WORTHWHILE = 0.01
+# Overturning a vote often takes two more.
+_SECOND_OPINION = 0.5
+_SECONDS_PER_LINK_AND_WORLD = 3e-7
+
+
+def ranked(worlds: PartitionWorlds, askable: Flags, executor: Executor = IN_PROCESS) -> Ints:
+    """The ``askable`` links that are worth a question, best first."""
+    share = np.where(worlds.links.voted, _SECOND_OPINION, 1)
+    at_risk = share * worlds.doubt * worlds.stakes
+    questions = np.flatnonzero(askable & ~worlds.links.rival & (at_risk >= _WORTHWHILE))
+    gains = share[questions] * expected_gains(worlds, questions, executor)
+    return questions[np.lexsort((-at_risk[questions], -gains))]
+
+
+def expected_gains(worlds: PartitionWorlds, questions: Ints, executor: Executor = IN_PROCESS) -> Floats:
+    if not len(questions):
+        return np.empty(0)
+    per_world = executor.map(
+        _gains_in_world,
+        (worlds, questions),
+        range(worlds.count),
+        activity="scoring questions in worlds",
+        seconds=_seconds(worlds),
+    )
+    # Adding in the order of the worlds gives the same bits on any number of workers.
+    return sum(per_world, np.zeros(len(questions))) / worlds.count
+
+
+def estimate(worlds: PartitionWorlds, missed: Floats, executor: Executor = IN_PROCESS) -> Estimate:
+    """``missed`` is, per world, the true pairs that no link leads to, as a share of the others."""
+    scores, confidence = np.empty(worlds.count), np.zeros(worlds.links.pairs.size)
+    per_world = executor.map(
+        _score_in_world,
+        worlds,
+        range(worlds.count),
+        activity="estimating F1 in worlds",
+        seconds=_seconds(worlds),
+    )
+    claimed = pair_count(worlds.result)
+    for number, (shared, true, agreement) in enumerate(per_world):
+        scores[number] = f1(shared, claimed + true + int(true * missed[number]))
+        confidence += agreement
+    return summarize(scores, confidence / worlds.count)
+
+
+def _seconds(worlds: PartitionWorlds) -> float:
+    return worlds.count * (worlds.links.pairs.size + len(worlds.links.pairs)) * _SECONDS_PER_LINK_AND_WORLD
+
+
+def _gains_in_world(task: tuple[PartitionWorlds, Ints], number: int) -> Floats:
+    worlds, questions = task
+    return _gains(
+        worlds.result, worlds.world(number), worlds.links.pairs.left, worlds.links.pairs.right, questions
+    )
+
+
+def _score_in_world(worlds: PartitionWorlds, number: int) -> tuple[int, int, Floats]:
+    return _score(worlds.result, worlds.world(number))
+
+
+@njit(cache=True, nogil=True)
+def _gains(result: Forest, world: Forest, left: Ints, right: Ints, questions: Ints) -> Floats:
+    cells = cells_of(result, world)
+    shared, total = (
+        pairs_within_runs(cells, result.root[result.record]),
+        pair_count(result) + pair_count(world),
+    )
+    tally, gains = np.zeros(len(cells), np.int32), np.zeros(len(questions))
+    for i, link in enumerate(questions):
+        one, other = left[link], right[link]
+        change = int(world.root[one] == world.root[other]) - int(result.root[one] == result.root[other])
+        if change and decides(result, link, one, other):
+            small, large = sides(result, link, one, other)
+            true, decided = (
+                across(small, large, result, world.root, cells, tally),
+                side_size(small) * side_size(large),
+            )
+            gains[i] = f1(shared + change * true, total + change * decided) - f1(shared, total)
+    return gains
+
+
+@njit(cache=True, nogil=True)
+def _score(result: Forest, world: Forest) -> tuple[int, int, Floats]:
+    """The pairs that both share, the world's pairs, and per record the Jaccard overlap of its two entities."""
+    cells, agreement = cells_of(result, world), np.empty(len(result.root), np.float32)
+    for record, (ours, theirs) in enumerate(zip(result.root, world.root)):  # noqa: B905 (Numba has no strict)
+        both = cell_size(cells, result.subtree, ours, theirs)
+        agreement[record] = both / (result.subtree[ours] + world.subtree[theirs] - both)
+    return pairs_within_runs(cells, result.root[result.record]), pair_count(world), agreement

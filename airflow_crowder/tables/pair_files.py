@@ -1,0 +1,94 @@
+"""Users' tables of pairs: labels, and scores."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from airflow_crowder.errors import InputError
+from airflow_crowder.model.arrays import Floats, Ints
+from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.model.questions import Answer
+from airflow_crowder.model.records import RecordId, Records
+from airflow_crowder.tables.read import read_tables
+from airflow_crowder.tables.text_table import TextTable
+
+log = logging.getLogger(__name__)
+
+_WORDS = {
+    Answer.YES: ("yes", "y", "true", "1", "1.0", "same", "match"),
+    Answer.NO: ("no", "n", "false", "0", "0.0", "different", "distinct"),
+    Answer.UNSURE: ("unsure", "?"),
+}
+_ANSWERS = {word: answer for answer, words in _WORDS.items() for word in words}
+
+
+def read_labels(location: str, encoding: str, records: Records) -> pa.Table:
+    """``left`` and ``right`` as positions, ``answer``, ``worker`` and ``vote``, for the rows with an answer."""
+    parts = []
+    for table, left, right in _placed(location, encoding, records, "`labels`"):
+        answers = []
+        for row, cell in enumerate(table.table[table.find("answer", "`labels`")].to_pylist()):
+            if (word := cell.strip().casefold()) and word not in _ANSWERS:
+                raise InputError(
+                    f"{table.place(row)}: {cell[:40]!r} is not an answer. Write yes, no or unsure."
+                )
+            answers.append(_ANSWERS.get(word))
+        found = {"left": left, "right": right, "answer": pa.array(answers, pa.string())}
+        part = pa.table(found | {name: table.optional(name) for name in ("worker", "vote")})
+        parts.append(part.filter((left >= 0) & (right >= 0) & (left != right)).drop_null())
+    return pa.concat_tables(parts)
+
+
+def read_scores(location: str, encoding: str, records: Records) -> tuple[Pairs, Floats]:
+    """Sorted by code. A pair that is listed twice gets the mean of its scores."""
+    codes, scores = [], []
+    for table, left, right in _placed(location, encoding, records, "`pairs`"):
+        usable = (left >= 0) & (right >= 0) & (left != right)
+        cells = table.required("score", "`pairs`").to_pylist()
+        scores.append(np.array([_score(cell, table, row) for row, cell in enumerate(cells)])[usable])
+        codes.append(Pairs.between(len(records), left[usable], right[usable]).codes)
+    distinct, pair = np.unique(np.concatenate(codes), return_inverse=True)
+    return Pairs.from_codes(len(records), distinct), np.bincount(pair, np.concatenate(scores)) / np.bincount(
+        pair
+    )
+
+
+def _score(cell: str, table: TextTable, row: int) -> float:
+    try:
+        score = float(cell.replace(",", "."))
+    except ValueError:
+        score = np.nan
+    if not 0 <= score <= 1:
+        raise InputError(
+            f"{table.place(row)}: {cell[:40]!r} is not a score. Write a probability from 0 to 1."
+        )
+    return score
+
+
+def _placed(
+    location: str, encoding: str, records: Records, setting: str
+) -> Iterator[tuple[TextTable, Ints, Ints]]:
+    """Each table with the positions of its pairs' records, or -1. Records come and go, so a few may be missing."""
+    named_sources = bool(records.index["source"][0].as_py())
+    for table in read_tables(location, id_column="left", encoding=encoding, setting=setting):
+        ends = []
+        for side in ("left", "right"):
+            ids = table.required(side, setting).to_pylist()
+            sources = (
+                table.required(f"{side}_source", setting).to_pylist() if named_sources else [""] * len(ids)
+            )
+            ends.append(records.locate(list(map(RecordId, sources, ids))))
+        absent = np.flatnonzero((ends[0] < 0) | (ends[1] < 0))
+        if len(absent) == table.table.num_rows:
+            raise InputError(
+                f"{table.place(0)}: no row names two of the job's records. Put their ids in `left` and `right`."
+            )
+        if len(absent):
+            log.warning(
+                "%s: this row names a record that the job lacks (%d such rows are left out)",
+                table.place(absent[0]),
+                len(absent),
+            )
+        yield table, ends[0], ends[1]

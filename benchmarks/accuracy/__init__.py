@@ -1,0 +1,1 @@
+"""F1 per answer of the default job, on labelled data."""

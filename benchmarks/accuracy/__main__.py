@@ -1,0 +1,185 @@
+"""Measure the default job: ``python -m benchmarks.accuracy [SECTION ...]``. Targets are in parentheses."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import yaml
+
+from benchmarks.accuracy.generated import GENERATED
+from benchmarks.accuracy.real_votes import real_votes
+from benchmarks.accuracy.trials import Outcome, Trial, run_trial
+from benchmarks.common import data_folder, print_table
+
+ANSWERS = (0, 300, 1000)
+TARGETS = {
+    "cora": (0.86, 0.95, 0.985),
+    "abt-buy": (0.93, 0.97, 0.985),
+    "dblp-acm": (0.985, 0.997, 0.999),
+    "febrl3": (0.995, 0.999, 0.999),
+    "chicago-ece": (0.88, 0.97, 0.985),
+    "amazon-google": (0.68, 0.72, 0.80),
+    "affiliations": (0.64, 0.78, 0.88),
+    "patents": (0.75, 0.90, 0.95),
+}
+SETS = [*TARGETS, *GENERATED]
+
+
+class Runs:
+    """Outcomes over the seeds. Each trial runs once, however many tables use it."""
+
+    def __init__(self, pool: ProcessPoolExecutor, seeds: int) -> None:
+        self._pool, self._seeds, self._done = pool, range(seeds), dict[Trial, Outcome]()
+
+    def __call__(self, names: Sequence[str] = SETS, **settings: Any) -> dict[str, list[Outcome]]:
+        trials = {name: [Trial(name, seed, **settings) for seed in self._seeds] for name in names}
+        new = [trial for some in trials.values() for trial in some if trial not in self._done]
+        self._done.update(zip(new, self._pool.map(run_trial, new), strict=True))
+        return {name: [self._done[trial] for trial in some] for name, some in trials.items()}
+
+
+def figure(outcomes: Iterable[Outcome], answers: int, name: str = "f1") -> str:
+    return f"{median(outcome.at(answers)[name] for outcome in outcomes):.3f}"
+
+
+def f1(runs: Runs) -> None:
+    rows, details = [], []
+    for name, outcomes in runs().items():
+        targets = [f" ({target})" for target in TARGETS[name]] if name in TARGETS else [""] * 3
+        cells = [figure(outcomes, answers) + target for answers, target in zip(ANSWERS, targets, strict=True)]
+        dip = max(o.rounds[0]["f1"] - found["f1"] for o in outcomes for found in o.rounds)
+        asked = median(outcome.rounds[-1]["answers"] for outcome in outcomes)
+        rows.append([name, cells[0], figure(outcomes, 100), *cells[1:], f"{asked:,.0f}", f"{dip:.3f}"])
+        measures = ("precision", "recall", "b_cubed_f1")
+        details.append([name, *(" / ".join(figure(outcomes, n, m) for m in measures) for n in ANSWERS)])
+    print_table("F1", ["Set", "0 answers", "100", "300", "1,000", "Answers used", "Worst dip (0.02)"], rows)
+    print_table("Precision / recall / B-cubed F1", ["Set", "0 answers", "300", "1,000"], details)
+
+
+def estimate(runs: Runs) -> None:
+    def covered(found: dict[str, Any]) -> bool:
+        return found["estimated_f1_interval"][0] <= round(found["f1"], 4) <= found["estimated_f1_interval"][1]
+
+    rows = []
+    for name, outcomes in runs().items():
+        later = [
+            found for o in outcomes for found in o.rounds if found["answers"] >= 300 or found is o.rounds[-1]
+        ]
+        error = max((found["estimated_f1"] - found["f1"] for found in later), key=abs)
+        width = median(
+            found["estimated_f1_interval"][1] - found["estimated_f1_interval"][0] for found in later
+        )
+        first = median(o.rounds[0]["estimated_f1"] - o.rounds[0]["f1"] for o in outcomes)
+        rows.append(
+            [
+                name,
+                f"{first:+.3f}",
+                f"{error:+.3f}",
+                f"{width:.3f}",
+                f"{sum(map(covered, later)) / len(later):.0%}",
+            ]
+        )
+    header = [
+        "Set",
+        "Error, 0 answers",
+        "Worst error from 300 on (0.05)",
+        "Interval's width",
+        "Rounds covered",
+    ]
+    print_table("The estimate of F1", header, rows)
+    for answers in ANSWERS:
+        hits = [covered(outcome.at(answers)) for some in runs(list(TARGETS)).values() for outcome in some]
+        print(
+            f"\nAt {answers:,} answers, the interval covers the truth in {sum(hits)} of {len(hits)} runs.",
+            end="",
+        )
+    print()
+
+
+def clean(runs: Runs) -> None:
+    none, few = (runs(list(TARGETS), answers=100, duplicated=share) for share in (0, 0.05))
+    unasked = runs(list(TARGETS), answers=0, duplicated=0)
+    rows = [
+        [
+            name,
+            *(f"{median(outcome.merged for outcome in found[name]):.1%}" for found in (unasked, none)),
+            *(f"{figure(few[name], n, 'precision')} / {figure(few[name], n, 'recall')}" for n in (0, 100)),
+        ]
+        for name in TARGETS
+    ]
+    header = ["Set", "None: merged, 0 answers", "100 (1%)", "5%: precision / recall, 0 answers", "100 (0.9)"]
+    print_table("Tables with few duplicates", header, rows)
+
+
+def wrong(runs: Runs) -> None:
+    rows = []
+    for name, rate, trusted, target in (
+        ("cora", 0.03, True, 0.95),
+        ("cora", 0.1, False, 0.92),
+        ("abt-buy", 0.1, False, 0.97),
+    ):
+        outcomes = runs([name], error_rate=rate, trusted=trusted)[name]
+        rows.append(
+            [
+                name,
+                f"{rate:.0%}",
+                str(trusted).lower(),
+                figure(outcomes, 300),
+                f"{figure(outcomes, 1000)} ({target})",
+            ]
+        )
+    print_table("Wrong answers", ["Set", "Votes wrong", "`trusted`", "F1, 300 answers", "1,000"], rows)
+
+
+def selectors(runs: Runs) -> None:
+    found = [runs(), runs(answers=300, selector="half"), runs(answers=300, selector="random")]
+    rows = [[name, *(figure(outcomes[name], n) for n in (100, 300) for outcomes in found)] for name in SETS]
+    print_table("Selectors", ["Set", "GCER, 100", "Half", "Random", "GCER, 300", "Half", "Random"], rows)
+
+
+def terminal(runs: Runs) -> None:
+    cora, seconds = data_folder() / "cora", []
+    crowd = {"kind": "simulated", "truth": str(cora / "truth.csv")}
+    job = {"name": "cora", "records": str(cora / "records.csv"), "crowd": crowd, "budget": {"answers": 300}}
+    for _ in range(4):  # the first may have to compile the kernels
+        with TemporaryDirectory() as folder:
+            Path(folder, "job.yaml").write_text(yaml.safe_dump(job))
+            start = time.perf_counter()
+            subprocess.run(
+                [sys.executable, "-m", "airflow_crowder", "run", f"{folder}/job.yaml"],
+                check=True,
+                capture_output=True,
+            )
+            seconds.append(time.perf_counter() - start)
+    print(f"\n`crowder run` with 300 answers on cora takes {median(seconds[1:]):.1f} s (20).")
+
+
+SECTIONS: dict[str, Callable[[Runs], None]] = {
+    **{section.__name__: section for section in (f1, estimate, clean, wrong, selectors)},
+    "votes": lambda _: real_votes(),
+    "terminal": terminal,
+}
+
+
+@click.command()
+@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
+@click.option("--seeds", default=3, show_default=True)
+def main(sections: tuple[str, ...], seeds: int) -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"  # the trials already fill the cores
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        runs = Runs(pool, seeds)
+        for name in sections or SECTIONS:
+            SECTIONS[name](runs)
+
+
+if __name__ == "__main__":
+    main()

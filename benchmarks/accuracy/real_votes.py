@@ -1,0 +1,62 @@
+"""Verdicts on crowd-product's pairs, from Mechanical Turk's votes with and without the records."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from airflow_crowder import Job, run
+from airflow_crowder.model.history import Ballots
+from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.votes.workers import read_votes
+from benchmarks.accuracy.trials import read_text
+from benchmarks.common import data_folder, print_table
+
+TARGETS = {"answers.csv": 0.70, "answers_qt.csv": 0.82}
+
+
+def real_votes() -> None:
+    folder = data_folder() / "crowd-product"
+    questions = read_text(folder / "questions.csv").merge(read_text(folder / "truth.csv"))
+    truth = (questions.truth == "1").to_numpy()
+
+    def f1(verdicts: np.ndarray) -> str:
+        return f"{2 * (verdicts & truth).sum() / (verdicts.sum() + truth.sum()):.3f}"
+
+    rows = []
+    for name, target in TARGETS.items():
+        votes = read_text(folder / name).merge(questions.drop(columns="truth").reset_index())
+        alone, without, both = (
+            _from_votes(votes),
+            *(_with_records(folder, questions, v) for v in (None, votes)),
+        )
+        rows.append([name, f"{f1(alone)} ({target:.2f})", f1(without), f"{f1(both)} (0.93)"])
+    print_table(
+        "Real votes: F1 of the pair verdicts", ["Votes", "Votes alone", "Records alone", "Both"], rows
+    )
+
+
+def _from_votes(votes: pd.DataFrame) -> np.ndarray:
+    pair, worker, same = (
+        votes["index"].to_numpy(),
+        pd.factorize(votes.worker)[0],
+        (votes.answer == "1").to_numpy(),
+    )
+    ballots = Ballots(pair, Pairs(0, pair, pair), worker, same, np.zeros(len(pair), bool))
+    return read_votes(ballots, pair).match > 0.5
+
+
+def _with_records(folder: Path, questions: pd.DataFrame, votes: pd.DataFrame | None) -> np.ndarray:
+    with TemporaryDirectory() as work:
+        if votes is not None:
+            votes.to_csv(f"{work}/votes.csv", index=False)
+        job = Job(
+            name="benchmark",
+            records=folder / "records.csv",
+            source={"column": "source", "duplicate_free": True},
+            labels=None if votes is None else {"location": f"{work}/votes.csv", "trusted": False},
+            workspace=work,
+        )
+        entity = run(job).set_index("id").entity_id
+    return entity[questions.left].to_numpy() == entity[questions.right].to_numpy()
