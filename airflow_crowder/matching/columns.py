@@ -12,7 +12,7 @@ from airflow_crowder.matching.text import DATE, as_date, as_number, clean
 from airflow_crowder.model.kinds import Kind
 
 _SAMPLE = 2000
-_LONG_CHARACTERS = 100
+_LONG_CHARACTERS = 150
 _TIMESTAMP = re.compile(rf"({DATE}|\d{{8}})[T ,_]+\d\d?:?\d\d.*|\w{{3}},? .*\d\d:\d\d:\d\d.*", re.IGNORECASE)
 _MIDNIGHT = re.compile(r".*[T ]0?0:00(:00(\.0+)?)?( ?Z|[+-]00(:?00)?)?")
 _EPOCH = re.compile(r"1[2-9]\d{8}(\d{3}){0,3}(\.\d+)?")
@@ -55,7 +55,7 @@ def profile(column: pa.ChunkedArray) -> Profile:
         re.compile(r".*\d[.,]\d+\D*").fullmatch, 0.3
     ):
         return Profile(Kind.NUMBER, True, "amounts or measurements")
-    if np.mean([len(cell) for cell in cells]) > _LONG_CHARACTERS:
+    if np.quantile([len(cell) for cell in cells], 0.9) > _LONG_CHARACTERS:
         return Profile(Kind.LONG_TEXT, True, "long text")
     if mostly(
         lambda cell: 3 * sum(map(str.isdigit, cell)) >= sum(map(str.isalnum, cell)) and len(cell) < 40, 0.9

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from airflow_crowder.matching import prior
+from airflow_crowder.matching.prior import prior_logit
+from airflow_crowder.matching.weighting import field_weights, overall_similarity
 from airflow_crowder.matching.candidates import candidates
 from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.constraints import Constraints, singletons
@@ -23,6 +24,7 @@ _PAIRS_PER_PART = 100_000
 _SECONDS_PER_FIELD = 1e-6
 # A pair is dropped if it is dissimilar, and both its records have this many better ones.
 _DISSIMILAR, _BETTER = 0.2, 5
+_SLOPE = 0.2
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,8 @@ def compare(
     )
     similarities = np.concatenate([part[0] for part in parts])
     whole = {name: np.concatenate([part[2][name] for part in parts]) for name in parts[0][2]}
-    weights = prior.field_weights(fields, pairs, similarities)
-    similarity = prior.overall_similarity(fields, weights, similarities, whole)
+    weights = field_weights(fields, pairs, similarities)
+    similarity = overall_similarity(fields, weights, pairs, similarities, whole)
     ranked = _best_few(pairs, similarity)
     kept = np.full(len(pairs), bool(scored)) | (similarity >= _DISSIMILAR)
     kept |= (similarity >= np.minimum(ranked[pairs.left, _BETTER - 1], ranked[pairs.right, _BETTER - 1])) & (
@@ -70,16 +72,14 @@ def compare(
     pairs, similarity = pairs[kept], similarity[kept]
 
     competition = Competition(pairs, constraints.source)
-    odds = (
-        logit(scored[1].clip(1e-4, 1 - 1e-4)) if scored else prior.prior_logit(pairs, similarity, competition)
-    )
+    odds = logit(scored[1].clip(1e-4, 1 - 1e-4)) if scored else prior_logit(pairs, similarity, competition)
     net = odds + competition.handicap(odds)
     # Centred on the doubtful pairs, a feature can move them apart without moving them all.
     doubt = expit(net) * expit(-net) + 1e-9
-    columns = []
+    columns = [_centred(_SLOPE * odds, doubt)]
     for number, weight in enumerate(weights):
         measures = np.concatenate([part[1][number] for part in parts])[kept]
-        scale = 2 * np.sqrt(max(weight, 0.15) / measures.shape[1])
+        scale = 2 * np.sqrt(max(weight, 0.25) / measures.shape[1])
         columns += [_centred(scale * measure, doubt) for measure in measures.T]
         columns.append(_centred(0.3 * np.isfinite(measures[:, 0]), doubt))
     identical = np.all([field.value[pairs.left] == field.value[pairs.right] for field in fields], axis=0)

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.pairs import Pairs
 
-_SWEEPS = 15
+_SWEEPS = 12
 CERTAIN = 25.0
 
 
@@ -58,7 +58,8 @@ class Competition:
         odds = np.exp(np.clip(logit, -CERTAIN, CERTAIN), dtype=np.float64) * self._limited
         claims = odds
         for _ in range(_SWEEPS):
-            claims = odds / (1 + self._rivals(claims)[::-1])
+            # Undamped, the claims of two equally good matchings swing back and forth.
+            claims = np.sqrt(claims * odds / (1 + self._rivals(claims)[::-1]))
         return claims
 
     def _rivals(self, claims: Floats) -> Floats:

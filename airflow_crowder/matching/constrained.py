@@ -1,6 +1,7 @@
 """The ``constrained`` resolver: rules and sources first, then binding answers, then the model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numba import njit
@@ -25,6 +26,7 @@ from airflow_crowder.model.pairs import Pairs
 
 # Links with fewer expected matching pairs than this are left out.
 _NEGLIGIBLE = 5e-4
+_MODEL_DISCOUNT = 0.4
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,13 @@ class Beliefs:
     logit: Floats  # by the model, before competition
     evidence: Floats  # the log-likelihood ratio of its votes
     binding: Ints  # 1 for a yes and -1 for a no that the model may not overrule
-    voted: Flags
+    votes: Ints
     unclear: Flags  # people could not tell
     identical: Flags
+
+    @cached_property
+    def voted(self) -> Flags:
+        return self.votes > 0
 
 
 @dataclass(frozen=True)
@@ -110,17 +116,18 @@ def _bind(groups: Groups, left: Ints, right: Ints, same: Flags) -> Flags:
 
 
 def _quality(beliefs: Beliefs, net: Floats, probability: Floats) -> Floats:
-    """How well a pair speaks for its bundle: best if it has votes, or else if both records are typical."""
-    ends = np.concatenate([beliefs.pairs.left, beliefs.pairs.right])
-    typical = np.log(np.bincount(ends, np.tile(probability, 2), beliefs.pairs.size) + 0.3)
+    """How well a pair speaks for its bundle: best if both its records are typical of their clusters.
+
+    A pair with a verdict to overturn or a lone vote to check comes first. After that, a fresh pair says more.
+    """
+    pairs = beliefs.pairs
+    ends = np.concatenate([pairs.left, pairs.right])
+    typical = np.log(np.bincount(ends, np.tile(probability, 2), pairs.size) + 0.3)
     typical[ends[np.tile(beliefs.evidence > 0, 2)]] += 1
-    return (
-        typical[beliefs.pairs.left]
-        + typical[beliefs.pairs.right]
-        + net / 10
-        + 100 * beliefs.voted
-        - 50 * beliefs.unclear
+    history = np.where(
+        (beliefs.binding != 0) | (beliefs.votes == 1), 100, -10 * beliefs.votes - 50 * beliefs.unclear
     )
+    return typical[pairs.left] + typical[pairs.right] + net / 10 + history
 
 
 def _links(
@@ -140,6 +147,14 @@ def _links(
     merges = between[starts]
     odds[merges] = np.maximum.reduceat(bundles.linkage[between], starts) + np.add.reduceat(
         bundles.evidence[between], starts
+    )
+
+    # A mapping is least reliable where it is sure that people are wrong.
+    odds -= (
+        _MODEL_DISCOUNT
+        * (beliefs.binding != 0)
+        * (odds - beliefs.evidence)
+        * ((odds - beliefs.evidence) * beliefs.binding < 0)
     )
 
     stakes = np.where(rival, 1, groups.size[one] * groups.size[other])

@@ -22,6 +22,8 @@ _DIGITS = re.compile(r"\d+")
 class Field:
     """``texts`` are the distinct values, sorted, with the blank first. ``value`` points into them per record."""
 
+    weight = 1.0  # how much agreement says, beside that of a name or a code
+
     def __init__(self, column: pa.ChunkedArray) -> None:
         cells = column.combine_chunks().dictionary_encode()
         cell = cells.indices.to_numpy()
@@ -83,6 +85,8 @@ class TextField(Field):
 
 
 class LongTextField(Field):
+    weight = 0.15
+
     def __init__(self, column: pa.ChunkedArray) -> None:
         super().__init__(column)
         self._words = tf_idf(words(self.texts))
@@ -113,6 +117,8 @@ class DateField(CodeField):
 
 
 class NumberField(Field):
+    weight = 0.3
+
     def __init__(self, column: pa.ChunkedArray) -> None:
         super().__init__(column)
         self._numbers = np.array([float(text or 1) for text in self.texts])

@@ -11,11 +11,9 @@ from airflow_crowder.matching.mapping import UNTRAINED, Mapping, lesson
 from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.model.history import Ballots
 from airflow_crowder.model.pairs import Pairs
-from airflow_crowder.votes.workers import read_votes
+from airflow_crowder.votes.evidence import weigh
 
 _NOT_A_CANDIDATE = -5.0
-# Until it has been checked against answers, the prior is believed only so far.
-_PRIOR_CREDIT = 0.5
 
 
 class Learned(NamedTuple):
@@ -26,6 +24,7 @@ class Learned(NamedTuple):
     codes: Ints
     evidence: Floats
     binding: Ints
+    votes: Ints
     held_out: Floats  # log-odds by a mapping that did not see the pair's votes; NaN if it is no candidate
     overfit: Floats  # what seeing them added
 
@@ -42,17 +41,23 @@ def learn(compared: Comparisons, competition: Competition, ballots: Ballots) -> 
     odds, overfit, mapping = np.full(len(codes), _NOT_A_CANDIDATE), np.zeros(len(codes)), UNTRAINED
     if len(known):
         taught = lesson(compared, competition, mapping, at[known], refused)
-        odds[known] = _PRIOR_CREDIT * taught.offset
-        evidence = read_votes(ballots, pair, odds).evidence[known]
+        first_reading = [values[known] for values in weigh(ballots, pair)]
         if competition.contested.any():
-            taught = lesson(compared, competition, taught.fit(evidence), at[known], refused)
-        odds[known] = taught.held_out(evidence)
-    evidence = read_votes(ballots, pair, odds).evidence
+            taught = lesson(compared, competition, taught.fit(*first_reading), at[known], refused)
+        odds[known] = taught.held_out(*first_reading)
+    evidence, credit = weigh(ballots, pair, odds)
     if len(known):
-        mapping = taught.fit(evidence[known])
+        mapping = taught.fit(evidence[known], credit[known])
         overfit[known] = taught.odds(mapping) - odds[known]
     return Learned(
-        mapping.columns, mapping.weights, codes, evidence, binding, np.where(at >= 0, odds, np.nan), overfit
+        mapping.columns,
+        mapping.weights,
+        codes,
+        evidence,
+        binding,
+        np.bincount(pair),
+        np.where(at >= 0, odds, np.nan),
+        overfit,
     )
 
 
@@ -67,10 +72,10 @@ def believe(compared: Comparisons, learned: Learned, unclear: Pairs) -> Beliefs:
     logit[at] -= learned.overfit  # or the votes would count twice
     evidence, binding = np.zeros(len(pairs)), np.zeros(len(pairs), np.int8)
     evidence[at], binding[at] = learned.evidence, learned.binding
-    has_votes, is_unclear = np.zeros((2, len(pairs)), bool)
-    has_votes[at] = True
+    votes, is_unclear = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), bool)
+    votes[at] = learned.votes
     at = pairs.find(unclear)
     is_unclear[at[at >= 0]] = True
     return Beliefs(
-        pairs, logit, evidence, binding, has_votes, is_unclear, np.insert(compared.identical, places, False)
+        pairs, logit, evidence, binding, votes, is_unclear, np.insert(compared.identical, places, False)
     )

@@ -19,14 +19,14 @@ from airflow_crowder.matching.competition import Competition
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.executor import spans
 
-# The prior's standard deviation, in log-odds: of the intercept, of the slope, and per word.
-INTERCEPT, SLOPE, _SHARED_WORD, _UNSHARED_WORD = 1.5, 0.2, 4.0, 3.0
+# The prior's standard deviation, in log-odds: of the intercept, and per word.
+_INTERCEPT, _SHARED_WORD, _UNSHARED_WORD = 1.5, 4.0, 3.0
 _FOLDS = 4
 
 
 @dataclass(frozen=True)
 class Mapping:
-    """``weights[i]`` belongs to ``columns[i]``: the intercept, the slope, the features, then two per word."""
+    """``weights[i]`` belongs to ``columns[i]``: the intercept, the features, then two per word."""
 
     columns: Ints
     weights: Floats
@@ -34,17 +34,17 @@ class Mapping:
     def logit(self, compared: Comparisons) -> Floats:
         if not len(self.columns):
             return compared.prior
-        words, dense = compared.words, compared.features.shape[1] + 2
+        words, dense = compared.words, compared.features.shape[1] + 1
         weights = np.zeros(dense + 2 * words.shape[1])
         weights[self.columns] = self.weights
         shared, unshared = weights[dense:].reshape(2, -1)
         pairs = compared.pairs
-        found = compared.prior * (1 + SLOPE * weights[1]) + INTERCEPT * weights[0]
+        found = compared.prior + _INTERCEPT * weights[0]
         found += _word_effects(
             (words.indptr, words.indices, words.data), pairs.left, pairs.right, shared, unshared
         )
         for span in spans(len(pairs), 100_000):
-            found[span] += compared.features[span].astype(np.float32) @ weights[2:dense].astype(np.float32)
+            found[span] += compared.features[span].astype(np.float32) @ weights[1:dense].astype(np.float32)
         return found
 
 
@@ -58,29 +58,36 @@ class Lesson(NamedTuple):
     design: csr_array
     columns: Ints
 
-    def fit(self, evidence: Floats) -> Mapping:
+    def fit(self, evidence: Floats, credit: Floats) -> Mapping:
         """``evidence`` is the log-likelihood ratio of each pair's votes, so a doubtful vote pulls only so far."""
-        transposed = self.design.T.tocsr()
+        transposed, counted = self.design.T.tocsr(), np.tanh(abs(evidence) / 2)
 
-        def loss(weights: Floats) -> tuple[float, Floats]:
+        def loss(weights: Floats, at_their_word: bool) -> tuple[float, Floats]:
             odds = self.offset + self.design @ weights
-            surprise = (np.logaddexp(0, odds) - np.logaddexp(0, odds + evidence)).sum()
-            return surprise + weights @ weights / 2, transposed @ (
-                expit(odds) - expit(odds + evidence)
-            ) + weights
+            if at_their_word:
+                surprise = counted * (np.logaddexp(0, odds) - (evidence > 0) * odds)
+                slope = counted * (expit(odds) - (evidence > 0))
+            else:
+                surprise = np.logaddexp(0, odds) - np.logaddexp(0, odds + evidence)
+                slope = expit(odds) - expit(odds + evidence)
+            return credit @ surprise + weights @ weights / 2, transposed @ (credit * slope) + weights
 
-        start = np.zeros(len(self.columns))
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"gtol": 1e-2, "maxiter": 200})
-        return Mapping(self.columns, found.x)
+        # Started from a prior that is far off, the true likelihood would rather blame the people.
+        weights = np.zeros(len(self.columns))
+        for at_their_word in (True, False):
+            weights = minimize(
+                loss, weights, (at_their_word,), "L-BFGS-B", jac=True, options={"gtol": 0.03}
+            ).x
+        return Mapping(self.columns, weights)
 
     def odds(self, mapping: Mapping) -> Floats:
         return self.offset + self.design @ mapping.weights
 
-    def held_out(self, evidence: Floats) -> Floats:
+    def held_out(self, evidence: Floats, credit: Floats) -> Floats:
         """Each pair's log-odds from a fit that did not see its votes."""
         fold, odds = np.arange(len(evidence)) % _FOLDS, np.empty(len(evidence))
         for number in np.unique(fold):
-            odds[fold == number] = self.odds(self.fit(evidence * (fold != number)))[fold == number]
+            odds[fold == number] = self.odds(self.fit(evidence, credit * (fold != number)))[fold == number]
         return odds
 
 
@@ -101,7 +108,7 @@ def lesson(
 def _design(compared: Comparisons, at: Ints) -> csr_array:
     ours, theirs = compared.words[compared.pairs.left[at]], compared.words[compared.pairs.right[at]]
     shared, either = ours.multiply(theirs).sqrt(), ours + theirs
-    dense = np.column_stack([np.full(len(at), INTERCEPT), SLOPE * compared.prior[at], compared.features[at]])
+    dense = np.column_stack([np.full(len(at), _INTERCEPT), compared.features[at]])
     unshared = either - either.multiply(shared > 0)
     return hstack([csr_array(dense), _SHARED_WORD * shared, _UNSHARED_WORD * unshared], format="csr")
 

@@ -91,7 +91,7 @@ class DefaultPreset:
         self, compared: Compared, history: History, model: Model
     ) -> PartitionedRound | IndependentRound:
         comparisons = _from_tables(compared)
-        whole = ("columns", "codes", "binding")
+        whole = ("columns", "codes", "binding", "votes")
         learned = Learned(
             **{name: np.array(values, int if name in whole else float) for name, values in model.items()}
         )

@@ -24,6 +24,7 @@ from airflow_crowder.questions.estimate import Estimate
 from airflow_crowder.questions.partitions import WORLDS, PartitionWorlds
 
 _MOST_QUESTIONS_PER_PAIR, _MOST_FOR_A_CONTRADICTION = 5, 3
+_FIRST_PROBES = 4
 
 
 class PartitionedRound:
@@ -73,6 +74,14 @@ class PartitionedRound:
             for pair, voted in zip(_listed(links.pairs[ranked]), links.voted[ranked].tolist(), strict=True)
             if batch.admit(*pair, again=voted)
         )
+        if len(ranked):
+            drawn = _listed(
+                links.pairs[rng.permutation(np.flatnonzero(askable & links.inner & ~links.voted))]
+            )
+            wanted = min(self._probes_due(count), count - len(chosen))
+            chosen += [
+                (*pair, Purpose.TRAINING) for pair in islice((p for p in drawn if batch.admit(*p)), wanted)
+            ]
         chosen += islice(best, max(count - len(chosen) - self._audits_due(count), 0))
         # Audits ride along with other questions, so that they alone never keep a job asking.
         if chosen or len(ranked):
@@ -89,6 +98,19 @@ class PartitionedRound:
             Selection(self._pairs([(a, b) for a, b, why in chosen if why == purpose]), purpose)
             for purpose in purposes
         ]
+
+    def _probes_due(self, count: int) -> int:
+        """Random merges are asked about at first, and for as long as most prove wrong.
+
+        Questions at the edge of the model's doubt would take many rounds to show that it is wrong throughout.
+        """
+        history = self._history
+        if (history.purpose == Purpose.TRAINING).sum() < _FIRST_PROBES:
+            return min(_FIRST_PROBES, (count + 3) // 4)
+        latest = history.ballots.same[history.purpose[history.ballots.question] == Purpose.TRAINING][
+            -2 * _FIRST_PROBES :
+        ]
+        return (3 * count + 3) // 4 if (~latest).sum() > len(latest) / 2 else 0
 
     def _audits_due(self, count: int) -> int:
         purposes = self._history.purpose

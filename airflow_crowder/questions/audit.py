@@ -19,7 +19,7 @@ QUESTIONS_PER_AUDIT = 20
 _SURE = 0.1
 _DRAWS = 20
 # The share of true pairs that candidates miss has this gamma prior.
-_MISSED_SHAPE, _MISSED_RATE = 0.4, 100.0
+_MISSED_SHAPE, _MISSED_RATE = 0.2, 80.0
 
 
 def audit_pairs(

@@ -8,9 +8,11 @@ from scipy.special import expit
 from airflow_crowder.model.arrays import Floats
 
 # The prior's standard deviations for the terms of ``basis``.
-_PRIOR = np.array([1.2, 0.2, 0.25, 0.25])
+_PRIOR = np.array([1.0, 0.15, 0.25, 0.25])
+# The mapping's prior is kept soft so that answers can move it, and its tails are surer than they say.
+_EXPECTED = np.array([0, 0.1, 0.3, 0.3])
 # Answers are about doubtful pairs, so some doubt about the rest always stays.
-_FLOOR = np.array([0.35, 0.08, 0.1, 0.1])
+_FLOOR = np.array([0.5, 0.15, 0.2, 0.2])
 _SURE, _CERTAIN = 2.0, 8.0
 
 
@@ -40,10 +42,12 @@ class Calibration(NamedTuple):
 
 def calibrate(held_out: Floats, evidence: Floats) -> Calibration:
     """The Laplace approximation, given answered pairs' log-odds and their votes' log-likelihood ratios."""
-    terms, mean = basis(held_out), np.zeros(len(_PRIOR))
+    terms, mean = basis(held_out), _EXPECTED.copy()
     for _ in range(30):
         odds = held_out + terms @ mean
         before, after = expit(odds), expit(odds + evidence)
         precision = np.diag(_PRIOR**-2) + terms.T @ (terms * (before * (1 - before))[:, None])
-        mean += np.linalg.solve(precision, terms.T @ (after - before) - mean / _PRIOR**2).clip(-0.3, 0.3)
+        mean += np.linalg.solve(precision, terms.T @ (after - before) - (mean - _EXPECTED) / _PRIOR**2).clip(
+            -0.3, 0.3
+        )
     return Calibration(mean, np.linalg.inv(precision) + np.diag(_FLOOR**2))

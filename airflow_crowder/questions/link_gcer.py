@@ -25,7 +25,7 @@ from airflow_crowder.questions.sides import (
 )
 
 # A question is not worth a person's time if it is expected to correct fewer pairs of records than this.
-_WORTHWHILE = 0.01
+_WORTHWHILE = 0.02
 # Overturning a vote often takes two more.
 _SECOND_OPINION = 0.5
 _SECONDS_PER_LINK_AND_WORLD = 3e-7

@@ -12,7 +12,15 @@ from numba import njit
 from scipy.special import expit
 
 from airflow_crowder.matching.constrained import Links
-from airflow_crowder.matching.constraints import Constraints, join, may_join, root, separate, singletons
+from airflow_crowder.matching.constraints import (
+    Constraints,
+    join,
+    may_join,
+    root,
+    roots,
+    separate,
+    singletons,
+)
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.questions.bridges import Forest, depth_first_forest
 from airflow_crowder.questions.calibration import Calibration, basis
@@ -74,9 +82,14 @@ class PartitionWorlds:
 
 @njit(cache=True, nogil=True)
 def _decide(constraints: Constraints, left: Ints, right: Ints, wanted: Flags) -> Flags:
-    groups = singletons(constraints, len(wanted))
-    taken = np.zeros(len(wanted), np.bool_)
-    for link in range(len(wanted)):
+    # Most links are refused, and matter only if a chain of wanted ones could join their records.
+    chained = np.arange(len(constraints.source))
+    for link in np.flatnonzero(wanted):
+        chained[root(chained, left[link])] = root(chained, right[link])
+    chained = roots(chained)
+    matter = np.flatnonzero(chained[left] == chained[right])
+    groups, taken = singletons(constraints, len(matter)), np.zeros(len(wanted), np.bool_)
+    for link in matter:
         one, other = root(groups.parent, left[link]), root(groups.parent, right[link])
         if one == other:
             continue

@@ -9,14 +9,14 @@ from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.model.history import Ballots
 
 # The error rates assumed before any vote, and how many votes that assumption is worth.
-_TRUSTED, _UNTRUSTED, _CROWD_PRIOR_VOTES = 0.02, 0.1, 25
+_TRUSTED, _FALSE_NO, _FALSE_YES, _CROWD_PRIOR_VOTES = 0.01, 0.2, 0.1, 20
 # A worker is taken to be like the crowd, until about this many votes say otherwise.
-_WORKER_PRIOR_VOTES = 10
+_WORKER_PRIOR_VOTES = 5
 _SWEEPS = 50
 
 
 class Reading(NamedTuple):
-    evidence: Floats  # per pair: the log-likelihood ratio of its votes, for a match
+    weight: Floats  # per ballot: its log-likelihood ratio, for a match
     match: Floats  # per pair: the probability
     false_no: Floats  # per worker
     false_yes: Floats
@@ -26,9 +26,9 @@ def read_votes(ballots: Ballots, pair: Ints, prior: Floats | None = None) -> Rea
     """``pair`` numbers each ballot's pair from 0. Without ``prior`` log-odds, one is learned for all pairs."""
     workers, pairs = int(ballots.worker.max(initial=-1)) + 1, int(pair.max(initial=-1)) + 1
     trusted = np.bincount(ballots.worker, ballots.trusted, workers) > 0
-    assumed = np.where(trusted, _TRUSTED, _UNTRUSTED)
+    assumed_no, assumed_yes = (np.where(trusted, _TRUSTED, rate) for rate in (_FALSE_NO, _FALSE_YES))
 
-    def rate(chances: Floats, mistakes: Floats) -> Floats:
+    def rate(chances: Floats, mistakes: Floats, assumed: Floats) -> Floats:
         group = trusted.astype(int)
         had, made = (np.bincount(ballots.worker, count, workers) for count in (chances, mistakes))
         crowd = (np.bincount(group, made)[group] + _CROWD_PRIOR_VOTES * assumed) / (
@@ -36,14 +36,14 @@ def read_votes(ballots: Ballots, pair: Ints, prior: Floats | None = None) -> Rea
         )
         return ((made + _WORKER_PRIOR_VOTES * crowd) / (had + _WORKER_PRIOR_VOTES)).clip(1e-3, 0.95)
 
-    false_no = false_yes = assumed
+    false_no, false_yes = assumed_no, assumed_yes
     odds = np.zeros(pairs) if prior is None else prior
     for _ in range(_SWEEPS):
         yes, no = np.log((1 - false_no) / false_yes), np.log(false_no / (1 - false_yes))
-        evidence = np.bincount(pair, np.where(ballots.same, yes[ballots.worker], no[ballots.worker]), pairs)
-        match = expit(odds + evidence)
+        weight = np.where(ballots.same, yes[ballots.worker], no[ballots.worker])
+        match = expit(odds + np.bincount(pair, weight, pairs))
         if prior is None:
             odds = np.full(pairs, logit((match.sum() + 1) / (pairs + 2)))
-        false_no = rate(match[pair], match[pair] * ~ballots.same)
-        false_yes = rate(1 - match[pair], (1 - match[pair]) * ballots.same)
-    return Reading(evidence.astype(float), match, false_no, false_yes)
+        false_no = rate(match[pair], match[pair] * ~ballots.same, assumed_no)
+        false_yes = rate(1 - match[pair], (1 - match[pair]) * ballots.same, assumed_yes)
+    return Reading(weight, match, false_no, false_yes)

@@ -27,6 +27,7 @@ class Trial:
     answers: int = 1000
     selector: str = "gcer"
     error_rate: float = 0
+    false_no_rate: float | None = None
     trusted: bool = True
     duplicated: float | None = None  # the share of entities that keep their duplicates
 
@@ -46,6 +47,7 @@ def run_trial(trial: Trial) -> Outcome:
         records, truth = tables(trial)
         truth.to_csv(Path(folder, "truth.csv"), index=False)
         crowd = {"truth": f"{folder}/truth.csv", "error_rate": trial.error_rate, "trusted": trial.trusted}
+        crowd["false_no_rate"] = trial.false_no_rate
         job = Job(
             name="benchmark",
             records=records,

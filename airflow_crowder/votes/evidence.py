@@ -1,0 +1,45 @@
+"""What all the votes on a pair say, beyond what its records already show.
+
+People who often err do so together, and on the very pairs that the model finds hard: there, Mechanical Turk's votes
+on product pairs say next to nothing. So some share of pairs is taken to mislead an untrusted crowd as a whole, which
+caps what any number of its votes can prove. The share grows quickly with the crowd's error rate.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from airflow_crowder.model.arrays import Floats, Ints
+from airflow_crowder.model.history import Ballots
+from airflow_crowder.votes.workers import read_votes
+
+# The share is _LEAST up to an error rate of _USUAL. Above that it rises, as far as repeated votes prove the rate.
+_LEAST, _USUAL, _PER_EXCESS, _PAIRS_TO_PROVE = 0.03, 0.12, 5.0, 200
+_MOST_MISSED, _MOST_IMAGINED = 0.6, 0.3
+
+
+class Evidence(NamedTuple):
+    ratio: Floats  # per pair: the log-likelihood ratio, for a match
+    credit: Floats  # per pair: how far its votes may teach the mapping, from 0 to 1
+
+
+def weigh(ballots: Ballots, pair: Ints, prior: Floats | None = None) -> Evidence:
+    """The arguments are those of ``read_votes``."""
+    weight, untrusted = read_votes(ballots, pair, prior).weight, ~ballots.trusted
+    sure, unsure = (np.bincount(pair, weight * some).astype(float) for some in (ballots.trusted, untrusted))
+    if not untrusted.any():
+        return Evidence(sure, np.ones(len(sure)))
+    # These rates come from the workers' agreement alone, so a wrong model cannot discredit them.
+    alone, workers = read_votes(ballots, pair), ballots.worker[untrusted]
+    repeated = np.bincount(pair, untrusted) > 1
+    missed = min(_misleading(alone.false_no[workers], alone.match[repeated].sum()), _MOST_MISSED)
+    imagined = _misleading(alone.false_yes[workers], (1 - alone.match[repeated]).sum())
+    imagined = min(imagined + missed**2 / 2, _MOST_IMAGINED)
+    if_match = np.logaddexp(np.log1p(-missed) + unsure, np.log(missed))
+    ratio = sure + if_match - np.logaddexp(np.log1p(-imagined), np.log(imagined) + unsure)
+    return Evidence(ratio, np.where(sure != 0, 1, (1 - missed - imagined) ** 2))
+
+
+def _misleading(rates: Floats, pairs: float) -> float:
+    proof = pairs**2 / (pairs**2 + _PAIRS_TO_PROVE**2)
+    return _LEAST + _PER_EXCESS * max(float(rates.mean()) - _USUAL, 0) * proof
