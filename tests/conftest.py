@@ -121,7 +121,6 @@ def write_job(tmp_path):
             "name": "suppliers",
             "records": "records.csv",
             "id": "id",
-            "preset": "paper",
             "crowd": {"kind": "simulated", "truth": "truth.csv"},
             "budget": {"answers": 30},
             "batch_size": 10,

@@ -32,9 +32,9 @@ def refusal(monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({"budgte": 1}, "job.yaml, line 12: `budgte` is not a setting. Did you mean 'budget'?"),
-        ({"budget": {"answer": 1}}, "job.yaml, line 9: `answer` is not a setting. Did you mean 'answers'?"),
-        ({"budget": {"answers": -1}}, "line 9: `budget.answers` should be greater than or equal to 0"),
+        ({"budgte": 1}, "job.yaml, line 11: `budgte` is not a setting. Did you mean 'budget'?"),
+        ({"budget": {"answer": 1}}, "job.yaml, line 8: `answer` is not a setting. Did you mean 'answers'?"),
+        ({"budget": {"answers": -1}}, "line 8: `budget.answers` should be greater than or equal to 0"),
         ({"budget": None}, "`crowd` needs a budget"),
         ({"budget": {"money": 5}}, "needs the `price`"),
         ({"name": None}, "`name` is missing"),
@@ -50,7 +50,12 @@ def refusal(monkeypatch, capsys):
         ({"fields": ["nmae"]}, "no column 'nmae', which `fields` names. Did you mean 'name'?"),
         ({"source": {"column": "origin"}}, "`source.column` names 'origin', which is not a column"),
         ({"output": "records.csv"}, "cannot write here"),
-        ({"selector": "exhaustive"}, "Use `selector: gcer`"),
+        ({"selector": "exhaustive", "preset": "paper"}, "Use `selector: gcer`"),
+        ({"mapping": {"buckets": 5}}, "`mapping` does not apply under `preset: default`"),
+        ({"rules": {"never_if_different": "tax"}}, "`rules.never_if_different` names 'tax'"),
+        ({"rules": {"never_if_different": "phone"}, "resolver": "closure"}, "hold only under"),
+        ({"kinds": {"name": "word"}}, "`kinds.name` should be 'text'"),
+        ({"labels": "gone.csv"}, "gone.csv: there is no such file. Correct `labels`"),
     ],
 )
 def test_a_bad_job(write_job, refusal, settings, expected):

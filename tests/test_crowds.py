@@ -50,7 +50,8 @@ def test_a_faulty_function_loses_no_earlier_answer(write_job, fault, message):
 
 
 def test_a_kill_repeats_only_the_call_in_flight(write_job, tmp_path, ledger_url):
-    job, calls = write_job(crowd=LOGGED, ledger=ledger_url), tmp_path / "calls"
+    """The paper's preset asks for no second opinions, so a repeat can only be waste."""
+    job, calls = write_job(preset="paper", crowd=LOGGED, ledger=ledger_url), tmp_path / "calls"
     assert crowder("run", job, CALLS=str(calls), KILL_AT="14").returncode == -signal.SIGKILL
     assert status(job)["answers"] == 13
     assert crowder("run", job, CALLS=str(calls)).returncode == 0
@@ -59,7 +60,7 @@ def test_a_kill_repeats_only_the_call_in_flight(write_job, tmp_path, ledger_url)
 
 
 def test_runs_at_once_pay_for_no_question_twice(write_job, tmp_path, ledger_url):
-    job, calls = write_job(crowd=LOGGED, ledger=ledger_url, batch_size=3), tmp_path / "calls"
+    job, calls = write_job(preset="paper", crowd=LOGGED, ledger=ledger_url, batch_size=3), tmp_path / "calls"
     with ThreadPoolExecutor(3) as pool:
         runs = list(pool.map(lambda _: crowder("run", job, CALLS=str(calls)), range(3)))
     assert [done.returncode for done in runs] == [0, 0, 0], [done.stderr for done in runs]

@@ -10,7 +10,7 @@ from airflow_crowder.questions import gcer
 from airflow_crowder.questions.worlds import IndependentWorlds
 from tests.graphs import mutual_best, random_graph
 from tests.processes import free_port
-from tests.test_rounds import questions
+from tests.test_rounds import PRESETS, questions
 
 
 def process_ids(settings, seconds):
@@ -21,11 +21,12 @@ def process_ids(settings, seconds):
         executor.close()
 
 
-def test_the_questions_are_the_same_with_any_number_of_workers(write_job, dask_address, monkeypatch):
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_questions_are_the_same_with_any_number_of_workers(write_job, dask_address, monkeypatch, preset):
     monkeypatch.setattr(cluster, "WORTH_A_CLUSTER_SECONDS", 0)
     outcomes = []
     for number, dask in enumerate([{"workers": 0}, {"workers": 1}, dask_address]):
-        table = run(job := write_job(dask=dask, workspace=f"work{number}"))
+        table = run(job := write_job(preset=preset, dask=dask, workspace=f"work{number}"))
         outcomes.append((questions(job), table.to_dict()))
     assert outcomes[0] == outcomes[1] == outcomes[2]
 

@@ -33,9 +33,6 @@ def test_a_scheduler_resolves_cora(tmp_path, data, dask_address, postgres_url, m
         job = {
             "name": "cora",
             "records": str(data / "cora/records.csv"),
-            "preset": "paper",
-            "fields": ["title", "author"],
-            "mapping": {"training_pairs": 100},
             "crowd": {"kind": "simulated", "truth": str(data / "cora/truth.csv"), "delay_seconds": delay},
             "budget": {"answers": 300},
             "batch_size": 100,

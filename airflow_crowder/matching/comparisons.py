@@ -7,14 +7,14 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from airflow_crowder.matching.prior import prior_logit
-from airflow_crowder.matching.weighting import field_weights, overall_similarity
 from airflow_crowder.matching.candidates import candidates
 from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.constraints import Constraints, singletons
 from airflow_crowder.matching.fields import Field, Measures
 from airflow_crowder.matching.linkage import agglomerate
+from airflow_crowder.matching.prior import prior_logit
 from airflow_crowder.matching.terms import overlap, unit_rows
+from airflow_crowder.matching.weighting import field_weights, overall_similarity
 from airflow_crowder.matching.whole_record import WholeRecord
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.executor import Executor, spans

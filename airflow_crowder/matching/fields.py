@@ -44,11 +44,17 @@ class Field:
         """The same for pairs of records, with NaN where either is blank."""
         one, other = self.value[left], self.value[right]
         similarity, measures = self.measure(one, other)
-        size = len(self.value) + 1
-        rarity = np.log(size / np.maximum(self.counts[one], self.counts[other])) / np.log(size)
-        measures["rare"] = similarity**2 * rarity
+        measures["rare"] = similarity**2 * self.rarity(left, right)
         both = np.where((one > 0) & (other > 0), 1, np.nan).astype(np.float32)
         return similarity * both, {name: measure * both for name, measure in measures.items()}
+
+    def rarity(self, left: Ints, right: Ints) -> Floats:
+        """Of the commoner of two records' values: 1 if no third record has it, and 0 if very many do."""
+        size, commoner = (
+            len(self.value) + 100,
+            np.maximum(self.counts[self.value[left]], self.counts[self.value[right]]),
+        )
+        return np.log(size / np.maximum(commoner, 2)) / np.log(size / 2)
 
     @property
     def entropy(self) -> float:
@@ -135,8 +141,8 @@ class NumberField(Field):
 
 
 def as_code(cell: str) -> str:
-    """Without separators, and without the leading zeros that spreadsheets drop."""
-    return clean(cell).replace(" ", "").removesuffix(".0").replace(".", "").lstrip("0")
+    """Without separators, the leading zeros that spreadsheets drop, or the ".0" that they add."""
+    return re.sub("[ .]", "", re.sub(r"^(\d+)\.0$", r"\1", clean(cell))).lstrip("0")
 
 
 FIELDS: dict[Kind, type[Field]] = {

@@ -45,10 +45,16 @@ def overall_similarity(
 ) -> Floats:
     """The weighted mean over the fields. A blank counts a little against a pair, and never for it."""
     blank, usually_filled = np.isnan(similarities), np.array([field.filled.mean() for field in fields])
-    total = ~blank @ weights + _BLANK_AS_DISAGREEMENT * (blank @ (weights * usually_filled))
+    # Two records with nothing but a town in common are not alike, although they differ in nothing.
+    singled_out = sum(~blank[:, i] * field.rarity(pairs.left, pairs.right) for i, field in enumerate(fields))
+    vague = (2 - 2 * np.asarray(singled_out)).clip(0, 1) * (
+        blank @ (weights * usually_filled) > ~blank @ weights
+    )
+    against = _BLANK_AS_DISAGREEMENT + (1 - _BLANK_AS_DISAGREEMENT) * vague
+    total = ~blank @ weights + against * (blank @ (weights * usually_filled))
     mean = np.nan_to_num(similarities) @ weights / np.maximum(total, 1e-9)
     codes = whole["model numbers"] - whole["other model numbers"] / 2
-    found = mean + _WHOLE_RECORD_SHARE * (whole["letters"] - mean) + _MODEL_NUMBER_BONUS * codes
+    found = mean + _WHOLE_RECORD_SHARE * (1 - vague) * (whole["letters"] - mean) + _MODEL_NUMBER_BONUS * codes
 
     # Where most close pairs have unlike names, they are siblings: a family, or the tracks of an album.
     close = _mutually_best(pairs, found) & (found > _CLOSE)

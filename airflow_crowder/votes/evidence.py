@@ -1,8 +1,8 @@
 """What all the votes on a pair say, beyond what its records already show.
 
-People who often err do so together, and on the very pairs that the model finds hard: there, Mechanical Turk's votes
-on product pairs say next to nothing. So some share of pairs is taken to mislead an untrusted crowd as a whole, which
-caps what any number of its votes can prove. The share grows quickly with the crowd's error rate.
+People who often err do so together, and on the very pairs that the model finds hard: there, Mechanical Turk's
+votes on product pairs say next to nothing. So some share of pairs is taken to mislead an untrusted crowd as a
+whole, which caps what any number of its votes can prove. The share grows with the crowd's error rate.
 """
 
 from typing import NamedTuple

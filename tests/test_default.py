@@ -1,0 +1,173 @@
+"""Jobs that name only their records, crowd and budget."""
+
+import json
+import random
+
+import pandas as pd
+import pytest
+
+from airflow_crowder import InputError, Job, evaluate, run, status
+from airflow_crowder.api import open_job
+from airflow_crowder.demo.suppliers import generate_suppliers
+from tests.processes import crowder
+
+FIRMS = ["Borealis Shipping", "Cobalt Foods", "Dunmore Textiles", "Eastgate Steel", "Foxglove Printing"]
+
+
+@pytest.fixture
+def groups(tmp_path_factory):
+    """The entities with several records, as sorted lists of row numbers."""
+
+    def resolve(columns, **settings):
+        frame = pd.DataFrame(columns).rename_axis("id").reset_index()
+        table = run(Job(name="job", records=frame, workspace=tmp_path_factory.mktemp("work"), **settings))
+        return sorted(rows.tolist() for _, rows in table.groupby("entity_id").id if len(rows) > 1)
+
+    return resolve
+
+
+def answering(function, answers=50, **settings):
+    return {"crowd": {"kind": "function", "function": function, **settings}, "budget": {"answers": answers}}
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["Acme"], []),
+        (["Acme", "Zenith"], []),
+        (["Acme Corp", "ACME Corp."], [[0, 1]]),
+        (["Acme Corporation", "Borealis Ltd", "ACME Corporaton"], [[0, 2]]),
+        (["Café Müller GmbH", "Cafe Muller GmbH", *FIRMS], [[0, 1]]),
+        (["北京华信科技有限公司", "北京华信科技公司", "上海远东贸易有限公司", "广州南方电子厂"], [[0, 1]]),
+        (["شركة النور للتجارة", "شركة النور للتجاره", "مؤسسة الفجر", "مطعم البحر"], [[0, 1]]),
+        (["", "", "N/A", "N/A", "?", *FIRMS], []),
+    ],
+)
+def test_small_tables(groups, names, expected):
+    assert groups({"name": names}) == expected
+
+
+def test_placeholders_and_timestamps_are_no_evidence(groups):
+    columns = {"name": FIRMS, "phone": ["000-0000"] * 4 + ["555-0100"], "email": ["n/a"] * 5}
+    assert groups(columns | {"loaded": ["2026-01-01 10:00:00"] * 3 + ["2026-01-02 11:00:00"] * 2}) == []
+
+
+def test_records_that_share_only_a_common_value_stay_apart(groups):
+    records = generate_suppliers(60)[0].to_pandas().drop(columns="id")
+    bare = pd.DataFrame({"name": ["", "", "N/A"], "address": "", "city": records.city[0], "phone": ""})
+    assert not [rows for rows in groups(pd.concat([bare, records], ignore_index=True)) if rows[0] < 3]
+
+
+def test_column_names_and_added_noise_columns_change_nothing(groups):
+    records = generate_suppliers(60)[0].to_pandas().drop(columns="id")
+    other = records.set_axis(list("dcba"), axis=1).assign(row=range(len(records)), at="2026-01-01T10:00:00Z")
+    assert groups(other) == groups(records)
+
+
+def test_a_table_with_nothing_to_compare_is_refused(groups):
+    with pytest.raises(InputError, match="'name' holds only blanks"):
+        groups({"name": ["", "N/A"]})
+
+
+def test_a_rule_holds_through_a_third_record_and_against_a_yes(groups):
+    columns = {"name": ["Acme Corp"] * 4 + FIRMS, "tax": ["11-1", "", "22-2", "111"] + [""] * 5}
+    rules = {"fields": ["name"], "rules": {"never_if_different": ["tax"]}}
+    for settings in ({}, answering(lambda a, b: a["name"] == b["name"])):
+        found = groups(columns, **rules, **settings)
+        assert any({0, 3} <= set(rows) for rows in found)
+        assert not any(2 in rows and {0, 3} & set(rows) for rows in found)
+
+
+def test_a_duplicate_free_source_holds_between_identical_rows(groups):
+    columns = {"name": ["Acme Corp"] * 3 + FIRMS, "source": list("aababab") + ["a"]}  # noqa: RUF005
+    for free in (True, ["a"]):
+        settings = answering(lambda a, b: a["name"] == b["name"]) | {
+            "source": {"column": "source", "duplicate_free": free}
+        }
+        assert groups(columns, **settings) in ([[0, 2]], [[1, 2]])
+
+
+def test_many_identical_rows_are_one_entity(groups):
+    assert groups({"name": ["Acme Corp"] * 4000 + FIRMS}) == [list(range(4000))]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_trusted_answer_holds_and_none_was_implied(groups, seed):
+    """The truth here has little to do with the text, so the model and the answers disagree."""
+    records = generate_suppliers(25, seed)[0].to_pandas().drop(columns="id")
+    truth, asked = random.Random(seed).choices(range(3), k=len(records)), []
+
+    def answer(left, right):
+        asked.append((int(left["id"]), int(right["id"])))
+        return truth[asked[-1][0]] == truth[asked[-1][1]]
+
+    entity = {row: rows[0] for rows in groups(records, **answering(answer, 120)) for row in rows}
+    known, apart = list(range(len(records))), []
+    for a, b in dict.fromkeys(asked):
+        assert (entity.get(a, a) == entity.get(b, b)) == (truth[a] == truth[b])
+        assert known[a] != known[b]
+        assert {known[a], known[b]} not in [{known[x], known[y]} for x, y in apart]
+        if truth[a] == truth[b]:
+            known = [known[a] if label == known[b] else label for label in known]
+        else:
+            apart.append((a, b))
+
+
+def test_a_second_opinion_undoes_a_costly_slip(groups):
+    names = [f"Acme Steel Works {suffix}" for suffix in ("Inc", "Ltd") for _ in range(12)] + FIRMS
+    calls = []
+
+    def slips_once(left, right):
+        calls.append((left["id"], right["id"]))
+        same = left["name"][:4] == right["name"][:4]
+        return same and len(calls) > 1
+
+    assert groups({"name": names}, **answering(slips_once), batch_size=1) == [list(range(24))]
+    assert calls.count(calls[0]) > 1
+
+
+def test_a_clean_table_stays_clean(groups):
+    records, truth = (table.to_pandas() for table in generate_suppliers(300))
+    once = records[~truth.entity.duplicated()].drop(columns="id").reset_index(drop=True)
+    assert groups(once, **answering(lambda *_: False, 60)) == []
+
+
+def test_answers_raise_f1_into_the_estimated_interval(write_job):
+    run(job := write_job(budget={"answers": 0}))
+    before = evaluate(job)["f1"]
+    run(write_job(budget={"answers": 80}))
+    low, high = status(job)["estimated_f1_interval"]
+    assert before < evaluate(job)["f1"]
+    assert low <= round(evaluate(job)["f1"], 4) <= high
+    with open_job(job) as resources:
+        assert [question.purpose for question in resources.ledger.questions()].count("audit") >= 2
+
+
+def test_the_target_stops_on_the_lower_end(write_job):
+    run(job := write_job(budget={"answers": 1000}, target_f1=0.95))
+    assert status(job)["stop_reason"] == "target reached"
+    assert status(job)["estimated_f1_interval"][0] >= 0.95
+    assert 0 < status(job)["answers"] < 200
+
+
+def test_closure_works_on_the_learned_mapping(write_job):
+    run(job := write_job(resolver="closure"))
+    assert status(job)["answers"] > 0
+    assert evaluate(job)["f1"] > 0.8
+
+
+def test_a_users_scored_pairs_replace_the_candidates(groups, tmp_path):
+    (tmp_path / "pairs.csv").write_text("left,right,score\n0,1,0.02\n3,2,0.99\n")
+    assert groups({"name": ["Acme Corp", "Acme Corp", *FIRMS]}, pairs=tmp_path / "pairs.csv") == [[2, 3]]
+
+
+def test_init_writes_a_job_that_runs_and_says_why(write_job, tmp_path):
+    records = pd.read_csv(tmp_path / "records.csv").rename(columns={"id": "Vendor ID", "name": "name: #1"})
+    records.assign(loaded="2026-01-01 10:00:00").to_csv(tmp_path / "my vendors.csv", index=False, sep=";")
+    job = tmp_path / "jobs/vendors.yaml"
+    told = crowder("init", tmp_path / "my vendors.csv", "--to", job).stdout
+    assert "ignored: timestamps" in told
+    assert "used: codes" in told
+    assert crowder("run", job).returncode == 0
+    assert json.loads(crowder("status", job, "--json").stdout)["entities"] < len(records)
+    assert crowder("init", tmp_path / "my vendors.csv", "--to", job).returncode == 2
