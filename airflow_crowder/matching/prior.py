@@ -14,6 +14,7 @@ from airflow_crowder.model.pairs import Pairs
 _ALONE, _CONTESTED = (0.48, 14.0), (0.2, 20.0)
 # The share of records with a duplicate that those thresholds suit, and how many records that belief is worth.
 _ASSUMED_PREVALENCE, _ASSUMED_RECORDS = 0.8, 20
+_MOST_LOWERED = 4.0
 _STEPS, _NEAR, _HIGHEST = 100, 0.15, 0.85
 
 
@@ -32,8 +33,20 @@ def prior_logit(pairs: Pairs, similarity: Floats, competition: Competition) -> F
                 threshold - _prevalence_shift(pairs[kind], net[kind], min(possible, pairs.size)) / slope
             )
             best = best_per_record(pairs[kind], similarity[kind], -1)
-            found[kind] = slope * (similarity[kind] - _threshold(best, threshold, cautious))
+            chosen = _threshold(best, threshold, cautious)
+            line = slope * (similarity[kind] - chosen)
+            found[kind] = np.clip(_ceiling(similarity[kind], chosen), line - _MOST_LOWERED, line)
     return found
+
+
+def _ceiling(similarity: Floats, threshold: float) -> Floats:
+    """Below the threshold matches only get rarer, so they are at most as dense as pairs are anywhere above."""
+    step = (similarity * _STEPS).astype(int).clip(0, _STEPS)
+    density = gaussian_filter1d(np.bincount(step, minlength=_STEPS + 1).astype(float), 2) + 1
+    below = density[: int(threshold * _STEPS) + 1]
+    ceiling = np.full(_STEPS + 1, np.inf)
+    ceiling[: len(below)] = logit(np.minimum.accumulate(below[::-1])[::-1] / below)
+    return ceiling[step]
 
 
 def _prevalence_shift(pairs: Pairs, net: Floats, possible: int) -> float:
