@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from airflow_crowder.matching.beliefs import Beliefs
 from airflow_crowder.matching.competition import Competition
-from airflow_crowder.matching.constrained import Beliefs, resolve
+from airflow_crowder.matching.constrained import resolve
 from airflow_crowder.matching.constraints import Constraints
 from airflow_crowder.matching.resolvers import components
 from airflow_crowder.metrics import pairwise
@@ -102,7 +103,7 @@ def test_the_best_question_splits_or_merges_the_large_entities(between, answer):
     logits = cliques(one, other) | dict.fromkeys(product(one, other), between) | {(10, 11): 0.1}
     result, constraints = resolved(12, logits)
     worlds = PartitionWorlds(result.links, constraints, AS_IT_IS, 100, (0,))
-    best = link_gcer.ranked(worlds, np.ones(len(result.links.pairs), bool))[0]
+    best = link_gcer.ranked(worlds, np.ones(len(result.links.pairs), bool), 0)[0]
     a, b = result.links.pairs.left[best], result.links.pairs.right[best]
     assert a in one and b in other
     after = resolved(12, logits, {(a, b): answer})[0].labels
@@ -111,7 +112,7 @@ def test_the_best_question_splits_or_merges_the_large_entities(between, answer):
 
 
 def test_a_batch_leaves_out_what_its_other_answers_would_settle():
-    batch = Batch(resolved(7, cliques(range(3), range(3, 5)) | {(2, 3): -1, (0, 5): -1}, {(5, 6): -1})[0])
+    batch = Batch(resolved(7, cliques(range(3), range(3, 5)) | {(2, 3): -1, (0, 5): -1}, {(5, 6): -1})[0], 9)
     assert batch.admit(2, 3)
     assert not batch.admit(0, 4)
     assert batch.admit(0, 5)

@@ -65,10 +65,8 @@ def compare(
     weights = field_weights(fields, pairs, similarities)
     similarity = overall_similarity(fields, weights, pairs, similarities, whole)
     ranked = _best_few(pairs, similarity)
-    kept = np.full(len(pairs), bool(scored)) | (similarity >= _DISSIMILAR)
-    kept |= (similarity >= np.minimum(ranked[pairs.left, _BETTER - 1], ranked[pairs.right, _BETTER - 1])) & (
-        similarity > 0
-    )
+    enough = np.minimum(ranked[pairs.left, _BETTER - 1], ranked[pairs.right, _BETTER - 1])
+    kept = (similarity >= enough.clip(1e-6, _DISSIMILAR)) | bool(scored)
     pairs, similarity = pairs[kept], similarity[kept]
 
     competition = Competition(pairs, constraints.source)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from airflow_crowder.matching.beliefs import Beliefs
 from airflow_crowder.matching.comparisons import Comparisons
 from airflow_crowder.matching.competition import Competition
-from airflow_crowder.matching.constrained import Beliefs
 from airflow_crowder.matching.mapping import UNTRAINED, Mapping, lesson
 from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.model.history import Ballots

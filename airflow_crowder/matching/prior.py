@@ -68,9 +68,8 @@ def _threshold(best: Floats, usual: float, cautious: float) -> float:
     starts = [usual, cautious]
     peak = int(usual * _STEPS) + int(np.argmax(density[int(usual * _STEPS) :][: int(_NEAR * _STEPS)]))
     if density[int((usual + 2 * _NEAR) * _STEPS) :].sum() > density.sum() / 2:
-        starts.insert(
-            1, peak / _STEPS
-        )  # with most records far above, a hump just past the threshold is the lower
+        # With most records far above it, a hump just past the threshold is the lower one.
+        starts.insert(1, peak / _STEPS)
     for threshold in starts:
         start = valley = int(min(threshold, _HIGHEST) * _STEPS)
         while valley < _HIGHEST * _STEPS and density[valley + 1] < density[valley]:

@@ -1,5 +1,6 @@
 """Pairs of records, and what is known about them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +22,9 @@ class Pairs:
 
     def __getitem__(self, which: Ints | Flags | slice) -> "Pairs":
         return Pairs(self.size, self.left[which], self.right[which])
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(map(int, self.left), map(int, self.right), strict=True)
 
     @cached_property
     def codes(self) -> Ints:

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import gammaincinv
 
-from airflow_crowder.matching.constrained import Beliefs, Resolved
+from airflow_crowder.matching.beliefs import Beliefs
+from airflow_crowder.matching.constrained import Resolved
 from airflow_crowder.model.arrays import Flags, Floats
 from airflow_crowder.model.pairs import Pairs
 from airflow_crowder.questions.partitions import PartitionWorlds
@@ -29,7 +30,7 @@ def audit_pairs(
     beliefs: Beliefs,
     resolved: Resolved,
     rng: np.random.Generator,
-) -> Iterator[tuple[int, int]]:
+) -> Iterator[Pairs]:
     """Draws from the stratum whose ``turn`` it is, then from the next. The caller takes the first it can."""
     links = worlds.links
     sure = askable & ~links.voted & ~links.rival & (worlds.doubt < _SURE)
@@ -40,11 +41,10 @@ def audit_pairs(
         # In proportion to the pairs at risk, with a floor for errors that the model cannot imagine.
         weights = worlds.stakes * (worlds.doubt + 0.01) * (sure & (links.inner == (stratum == 0)))
         if weights.any():
-            drawn = links.pairs[rng.choice(len(weights), _DRAWS, p=weights / weights.sum())]
-            yield from zip(drawn.left.tolist(), drawn.right.tolist(), strict=True)
+            yield links.pairs[rng.choice(len(weights), _DRAWS, p=weights / weights.sum())]
 
 
-def _near_misses(beliefs: Beliefs, resolved: Resolved, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
+def _near_misses(beliefs: Beliefs, resolved: Resolved, rng: np.random.Generator) -> Iterator[Pairs]:
     """For random records: the closest, by a chain of candidates, in entities that no candidate reaches."""
     pairs, labels = beliefs.pairs, resolved.labels
     closeness = np.tile(np.exp(beliefs.logit.clip(-20, 0) / 4), 2)
@@ -59,7 +59,7 @@ def _near_misses(beliefs: Beliefs, resolved: Resolved, rng: np.random.Generator)
         found = Pairs.between(
             pairs.size, np.full(new.sum(), record), reached.col[new][np.argsort(-reached.data[new])]
         )
-        yield from zip(found.left[:3].tolist(), found.right[:3].tolist(), strict=True)
+        yield found[:3]
 
 
 def missed_shares(asked: int, found: float, count: int) -> Floats:

@@ -24,18 +24,18 @@ from airflow_crowder.questions.sides import (
     sides,
 )
 
-# A question is not worth a person's time if it is expected to correct fewer pairs of records than this.
-_WORTHWHILE = 0.02
 # Overturning a vote often takes two more.
 _SECOND_OPINION = 0.5
 _SECONDS_PER_LINK_AND_WORLD = 3e-7
 
 
-def ranked(worlds: PartitionWorlds, askable: Flags, executor: Executor = IN_PROCESS) -> Ints:
-    """The ``askable`` links that are worth a question, best first."""
+def ranked(
+    worlds: PartitionWorlds, askable: Flags, worthwhile: float, executor: Executor = IN_PROCESS
+) -> Ints:
+    """The ``askable`` links that put at least ``worthwhile`` pairs of records at risk, best first."""
     share = np.where(worlds.links.voted, _SECOND_OPINION, 1)
     at_risk = share * worlds.doubt * worlds.stakes
-    questions = np.flatnonzero(askable & ~worlds.links.rival & (at_risk >= _WORTHWHILE))
+    questions = np.flatnonzero(askable & ~worlds.links.rival & (at_risk >= worthwhile))
     gains = share[questions] * expected_gains(worlds, questions, executor)
     return questions[np.lexsort((-at_risk[questions], -gains))]
 

@@ -11,7 +11,6 @@ import numpy as np
 from numba import njit
 from scipy.special import expit
 
-from airflow_crowder.matching.constrained import Links
 from airflow_crowder.matching.constraints import (
     Constraints,
     join,
@@ -21,6 +20,7 @@ from airflow_crowder.matching.constraints import (
     separate,
     singletons,
 )
+from airflow_crowder.matching.links import Links
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.questions.bridges import Forest, depth_first_forest
 from airflow_crowder.questions.calibration import Calibration, basis
