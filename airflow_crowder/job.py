@@ -1,84 +1,37 @@
 """The validated job. docs/job-file.md describes every setting."""
 
 from collections.abc import Callable
-from decimal import Decimal
-from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Discriminator,
     Field,
     Tag,
-    ValidationInfo,
     field_validator,
     model_validator,
 )
-from pydantic_core import PydanticCustomError
 
-from airflow_crowder.errors import suggest
+from airflow_crowder.crowd_settings import CrowdSettings, ReviewCrowdSettings
 from airflow_crowder.model.kinds import Kind
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl")
-
-
-def _absolute(location: str, info: ValidationInfo | None) -> str:
-    if "://" in location:
-        return location
-    folder = info.context["folder"] if info and info.context else Path.cwd()
-    return str(folder / Path(location).expanduser())
-
-
-def ledger_url(ledger: str, info: ValidationInfo | None) -> str:
-    """The SQLAlchemy URL for a ledger as a user writes it."""
-    if ledger.startswith(("postgresql", "postgres:")) and "://" in ledger:
-        return "postgresql+psycopg://" + ledger.partition("://")[2]
-    path = ledger.removeprefix("sqlite:///")
-    if "://" in path or path in ("", ":memory:"):
-        raise ValueError("must be the path of an SQLite file, or a postgresql:// URL")
-    return "sqlite:///" + _absolute(path, info)
-
-
-def _table_suffix(location: str) -> str:
-    if not location.lower().endswith(TABLE_SUFFIXES):
-        raise ValueError(f"must end in one of {', '.join(TABLE_SUFFIXES)}")
-    return location
-
-
-def _text_encoding(name: str) -> str:
-    try:
-        TextIOWrapper(BytesIO(), encoding=name)
-    except LookupError:
-        raise ValueError("is no text encoding. Common ones are utf-8, cp1252 and utf-16") from None
-    return "utf-8-sig" if name.lower() in ("utf-8", "utf8") else name
-
-
-def _importable(function: Any) -> Any:
-    if not callable(function) and not (isinstance(function, str) and all(function.partition(":"))):
-        raise ValueError('must be written as "module:function"')
-    return function
-
-
-def _listed(names: Any) -> Any:
-    return [names] if isinstance(names, str) else names
-
-
-def _as_text(location: Any) -> Any:
-    return str(location) if isinstance(location, Path) else location
-
-
-Text = Annotated[str, Field(min_length=1)]
-Names = Annotated[list[Text], BeforeValidator(_listed), Field(min_length=1)]
-Location = Annotated[Text, BeforeValidator(_as_text), AfterValidator(_absolute)]
-Encoding = Annotated[str, AfterValidator(_text_encoding)]
-Function = Annotated[str | Callable[..., Any], BeforeValidator(_importable)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=0)]
-Money = Annotated[Decimal, Field(ge=0, le=10**9, decimal_places=6)]
+from airflow_crowder.settings import (
+    Count,
+    Encoding,
+    Function,
+    Location,
+    Money,
+    Names,
+    Settings,
+    Share,
+    Text,
+    as_text,
+    conflict,
+    ledger_url,
+    listed,
+    table_suffix,
+)
 
 
 def _table_kind(table: Any) -> str | None:
@@ -93,25 +46,6 @@ def _table_or(message: str) -> Discriminator:
 
 _File = Annotated[Location, Tag("<location>")]
 _Frame = Annotated[Any, Tag("<frame>")]  # a pandas DataFrame; pandas is too heavy to import here
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                hint = suggest(str(key), cls.model_fields)
-                raise PydanticCustomError(
-                    "unknown_key", "`{key}` is not a setting. {hint}", {"key": key, "hint": hint}
-                )
-        return given
-
-
-def _conflict(key: str, problem: str) -> PydanticCustomError:
-    return PydanticCustomError("conflict", "`{key}` {problem}", {"key": key, "problem": problem})
 
 
 class Source(Settings):
@@ -136,31 +70,6 @@ class SourceColumn(Settings):
             return validate(value)
         except ValueError:
             raise ValueError("must be true, false or a list of sources, such as [crm]") from None
-
-
-class _Crowd(Settings):
-    trusted: bool = True
-    price: Money = Decimal(0)
-
-
-class FunctionCrowdSettings(_Crowd):
-    kind: Literal["function"]
-    function: Function
-
-
-class SimulatedCrowdSettings(_Crowd):
-    kind: Literal["simulated"]
-    truth: Location
-    error_rate: Share = 0
-    false_yes_rate: Share | None = None
-    false_no_rate: Share | None = None
-    unsure_rate: Share = 0
-    workers: int = Field(default=5, ge=1)
-    conservative: bool = False
-    delay_seconds: float = Field(default=0, ge=0)
-
-
-CrowdSettings = Annotated[FunctionCrowdSettings | SimulatedCrowdSettings, Field(discriminator="kind")]
 
 
 class Budget(Settings):
@@ -196,12 +105,12 @@ class Gcer(Settings):
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.low > self.high:
-            raise _conflict("low", "must not be above `high`")
+            raise conflict("low", "must not be above `high`")
         return self
 
 
 class Rules(Settings):
-    never_if_different: Annotated[list[Text], BeforeValidator(_listed)] = Field(default_factory=list)
+    never_if_different: Annotated[list[Text], BeforeValidator(listed)] = Field(default_factory=list)
 
 
 class LabelsFile(Settings):
@@ -246,14 +155,16 @@ class Job(Settings):
     fields: Names | None = None
     kinds: dict[Text, Kind] = Field(default_factory=dict)
     show: Names | None = None
+    images: Names | None = None
     source: SourceColumn | None = None
     rules: Rules = Rules()
     labels: LabelsFile | None = None
     pairs: Location | None = None
 
-    crowd: CrowdSettings | None = None
+    crowd: CrowdSettings = ReviewCrowdSettings()
+    instructions: str = Field(default="", max_length=5000)
     budget: Budget = Budget(answers=0)
-    batch_size: int = Field(default=20, ge=1, le=10_000)
+    batch_size: int | None = Field(default=None, ge=1, le=10_000)
     target_f1: float | None = Field(default=None, gt=0, le=1)
 
     preset: Literal["default", "paper"] = "default"
@@ -274,8 +185,8 @@ class Job(Settings):
     seed: Count = 0
 
     workspace: Location = Field(default="crowder-work", validate_default=True)
-    output: Annotated[Location, AfterValidator(_table_suffix)] | None = None
-    ledger: Annotated[str, BeforeValidator(_as_text), AfterValidator(ledger_url)] | None = Field(
+    output: Annotated[Location, AfterValidator(table_suffix)] | None = None
+    ledger: Annotated[str, BeforeValidator(as_text), AfterValidator(ledger_url)] | None = Field(
         default=None, repr=False
     )
     dask: Dask = Dask()
@@ -292,17 +203,17 @@ class Job(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         budget, crowd = self.budget, self.crowd
-        if crowd and "budget" not in self.model_fields_set:
-            raise _conflict("crowd", "needs a budget. Add, for example, `budget: {answers: 300}`")
-        if not crowd and 0 not in (budget.answers, budget.answers_per_day, budget.money):
-            raise _conflict("budget", "needs a `crowd` to spend it on. Add one, or set `answers: 0`")
-        if crowd and budget.money is not None and not crowd.price:
-            raise _conflict("budget", "caps money, so `crowd` needs the `price` of one answer")
+        if "crowd" in self.model_fields_set and "budget" not in self.model_fields_set:
+            raise conflict("crowd", "needs a budget. Add, for example, `budget: {answers: 300}`")
+        if budget.money and not crowd.price:
+            raise conflict("budget", "caps money, so `crowd` needs the `price` of one answer")
+        if crowd.outside and not self.show:
+            raise conflict("crowd", "is an outside platform. List the fields that it may see under `show`")
         if isinstance(self.records, list):
             if self.source:
-                raise _conflict("source", "is for a single table. Set `duplicate_free` on each named source")
+                raise conflict("source", "is for a single table. Set `duplicate_free` on each named source")
             if len({source.name for source in self.records}) < len(self.records):
-                raise _conflict("records", "has two sources of one name. Give each its own")
+                raise conflict("records", "has two sources of one name. Give each its own")
         return self
 
     @model_validator(mode="after")
@@ -311,38 +222,36 @@ class Job(Settings):
         paper, given = self.preset == "paper", self.model_fields_set
         foreign = ("kinds", "pairs") if paper else ("candidates", "similarity", "mapping")
         for key in given.intersection(foreign):
-            raise _conflict(
+            raise conflict(
                 key, f"does not apply under `preset: {self.preset}`. Remove it, or change `preset`"
             )
         if paper and self.resolver == "constrained":
-            raise _conflict(
-                "resolver", "cannot be `constrained` under `preset: paper`. Remove one of the two"
-            )
+            raise conflict("resolver", "cannot be `constrained` under `preset: paper`. Remove one of the two")
         if not paper and self.selector == "exhaustive":
-            raise _conflict("selector", "can be `exhaustive` only under `preset: paper`. Use `gcer`")
+            raise conflict("selector", "can be `exhaustive` only under `preset: paper`. Use `gcer`")
         if not paper and self.resolver in (None, "constrained"):
             if self.threshold or self.gcer.model_fields_set & {"low", "high"}:
                 key = "threshold" if self.threshold else "gcer"
-                raise _conflict(key, "sets a limit that only `resolver: closure` has. Remove it")
+                raise conflict(key, "sets a limit that only `resolver: closure` has. Remove it")
         elif self.rules.never_if_different:
-            raise _conflict(
+            raise conflict(
                 "rules", "hold only under the `constrained` resolver. Remove `resolver` and `preset`"
             )
-        elif not (self.trusts_crowd and self.trusts_labels):
-            key = "labels" if self.trusts_crowd else "crowd"
-            raise _conflict(
+        elif not (self.crowd.trusted and self.trusts_labels):
+            key = "labels" if self.crowd.trusted else "crowd"
+            raise conflict(
                 key, "must be trusted unless the resolver is `constrained`. Remove `resolver` and `preset`"
             )
         return self
 
     @property
-    def trusts_crowd(self) -> bool:
-        return self.crowd is None or self.crowd.trusted
+    def questions_per_round(self) -> int:
+        return self.batch_size or self.crowd.batch_size
 
     @property
     def trusts_labels(self) -> bool:
         return (
-            self.trusts_crowd if self.labels is None or self.labels.trusted is None else self.labels.trusted
+            self.crowd.trusted if self.labels is None or self.labels.trusted is None else self.labels.trusted
         )
 
     @property
@@ -358,6 +267,19 @@ class Job(Settings):
             )
             for source in self.records
         ]
+
+    def for_other_processes(self) -> dict[str, Any]:
+        """The settings that the triggerer and the review page need, as JSON. They hold no secret."""
+        keys = {"name", "id", "images", "instructions", "budget", "rules", "source", "workspace", "output"}
+        settings = self.model_dump(mode="json", include=keys | {"show"}, exclude_none=True)
+        crowd = {"function": "unknown:function"} if self.crowd.kind == "function" else {}
+        crowd |= self.crowd.model_dump(mode="json", exclude=set(crowd))
+        sources = [
+            {"name": s.name, "location": "-", "duplicate_free": s.duplicate_free} for s in self.sources
+        ]
+        constrained = self.preset == "default" and self.resolver in (None, "constrained")
+        settings |= {} if constrained else {"resolver": "closure"}
+        return settings | {"crowd": crowd, "records": sources if isinstance(self.records, list) else "-"}
 
     @property
     def input_locations(self) -> list[str]:

@@ -21,6 +21,16 @@ def get_provider_info() -> dict[str, Any]:
                     "relabeling": {"host": "Scheduler address"},
                     "placeholders": {"host": "tcp://dask-scheduler", "port": "8786"},
                 },
-            }
+            },
+            {
+                "connection-type": "label_studio",
+                "hook-class-name": "airflow_crowder.hooks.label_studio.LabelStudioHook",
+                "hook-name": "Label Studio",
+                "ui-field-behaviour": {
+                    "hidden-fields": ["schema", "login", "port", "extra"],
+                    "relabeling": {"host": "URL", "password": "Token"},
+                    "placeholders": {"host": "https://label-studio.example.com"},
+                },
+            },
         ],
     }

@@ -7,6 +7,7 @@ from typing import Any
 from airflow.sdk import TaskGroup, TriggerRule, chain
 
 from airflow_crowder.job import Job
+from airflow_crowder.operators.approve import ApproveSpendOperator
 from airflow_crowder.operators.ask import (
     CollectAnswersOperator,
     PostQuestionsOperator,
@@ -24,6 +25,8 @@ class CrowdResolution(TaskGroup):
     :param job: A job, or the path of a job file relative to the DAG's file.
     :param ledger_conn_id: A PostgreSQL or SQLite connection, in place of the job's ``ledger``.
     :param dask_conn_id: A Dask connection, in place of the job's ``dask``.
+    :param crowd_conn_id: A Label Studio or AWS connection, for those crowds.
+    :param approval: Whether a person must approve each round's questions before they are posted.
     :param max_wait: The longest that one round waits for people.
     :param poll_interval: How often a waiting round looks for answers.
     :param group_id: The group's id. Other arguments go to ``TaskGroup`` too, such as ``default_args``.
@@ -35,6 +38,8 @@ class CrowdResolution(TaskGroup):
         *,
         ledger_conn_id: str | None = None,
         dask_conn_id: str | None = None,
+        crowd_conn_id: str | None = None,
+        approval: bool = False,
         max_wait: timedelta = DEFAULT_MAX_WAIT,
         poll_interval: timedelta = DEFAULT_POLL_INTERVAL,
         group_id: str = "crowder",
@@ -42,7 +47,7 @@ class CrowdResolution(TaskGroup):
     ) -> None:
         super().__init__(group_id=group_id, **kwargs)
         shared: dict[str, Any] = {"job": job, "ledger_conn_id": ledger_conn_id, "dask_conn_id": dask_conn_id}
-        shared |= {"dag": self.dag, "task_group": self}
+        shared |= {"crowd_conn_id": crowd_conn_id, "dag": self.dag, "task_group": self}
         resolve = ResolveOperator(task_id="resolve", **shared)
         # Publishing is skipped when nothing changed. The round goes on then, but not after a skip upstream.
         select = SelectQuestionsOperator(
@@ -55,6 +60,15 @@ class CrowdResolution(TaskGroup):
             resolve,
             PublishOperator(task_id="publish", **shared),
             select,
+            *(
+                [
+                    ApproveSpendOperator(
+                        task_id="approve_spend", response_timeout=max_wait, defaults="Reject", **shared
+                    )
+                ]
+                if approval
+                else []
+            ),
             PostQuestionsOperator(task_id="post_questions", **shared),
             WaitForAnswersOperator(
                 task_id="wait_for_answers", max_wait=max_wait, poll_interval=poll_interval, **shared

@@ -13,7 +13,7 @@ from tests.processes import free_port, listening, running, wait_for
 
 @contextmanager
 def airflow_servers(home, dags, **environment):
-    """Yields a function that queries Airflow's database."""
+    """Yields a function that queries Airflow's database, and Airflow's URL."""
     port, airflow = free_port(), str(Path(sys.executable).parent / "airflow")
     environment |= os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -43,4 +43,4 @@ def airflow_servers(home, dags, **environment):
         start("triggerer", "--skip-serve-logs")
         start("scheduler", "--skip-serve-logs")
         start("dag-processor")
-        yield query
+        yield query, f"http://127.0.0.1:{port}"

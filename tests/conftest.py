@@ -14,6 +14,7 @@ from sqlalchemy import create_engine
 from airflow_crowder.demo.suppliers import generate_suppliers
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.write import write_table
+from tests.mturk_server import stand_in
 from tests.processes import free_port, listening, running, wait_for
 
 # Before any test imports Airflow, which would otherwise write to the developer's own home.
@@ -21,6 +22,7 @@ for name in [name for name in os.environ if name.startswith(("AIRFLOW", "CROWDER
     del os.environ[name]
 _airflow_home = tempfile.TemporaryDirectory(prefix="crowder-airflow-")
 os.environ |= {"AIRFLOW_HOME": _airflow_home.name, "AIRFLOW__CORE__LOAD_EXAMPLES": "false"}
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 def lacking(reason):
@@ -107,6 +109,47 @@ def dask_address(tmp_path_factory):
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
         yield address
+
+
+@pytest.fixture(scope="session")
+def label_studio(tmp_path_factory):
+    """The URL and the legacy token of a real server."""
+    program = os.environ.get("LABEL_STUDIO_PROGRAM") or shutil.which("label-studio")
+    if not program:
+        lacking("LABEL_STUDIO_PROGRAM does not name an installed label-studio")
+    folder, port, token = tmp_path_factory.mktemp("label-studio"), free_port(), "t" * 40
+    quiet = {
+        "COLLECT_ANALYTICS": "false",
+        "LATEST_VERSION_CHECK": "false",
+        "SENTRY_DSN": "",
+        "FRONTEND_SENTRY_DSN": "",
+    }
+    command = [program, "start", "--no-browser", "--internal-host", "127.0.0.1", "-p", str(port)]
+    command += ["--username", "a@example.com", "--password", "a-password", "--user-token", token]
+    environment = os.environ | quiet | {"LABEL_STUDIO_BASE_DATA_DIR": str(folder), "PYTHONPATH": ""}
+    with running([*command, "--enable-legacy-api-token"], folder / "log", env=environment):
+        wait_for(lambda: listening(port), 300, "Label Studio")
+        yield f"http://127.0.0.1:{port}", token
+
+
+@pytest.fixture
+def mturk(monkeypatch):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "dummy")
+    with stand_in() as server:
+        yield server
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium")):
+        lacking("Chromium is not installed")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        yield launched
+        launched.close()
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import pyarrow as pa
 import pytest
 
 from airflow_crowder.matching.columns import profile
-from airflow_crowder.matching.fields import DateField, as_code
-from airflow_crowder.matching.text import as_number, clean
+from airflow_crowder.matching.fields import DateField
+from airflow_crowder.matching.text import as_code, as_number, clean
 
 ROWS = range(60)
 

@@ -8,7 +8,7 @@ import pytest
 
 from airflow_crowder import CrowderError, load_job, run, status
 from airflow_crowder.api import open_job
-from airflow_crowder.job import FunctionCrowdSettings
+from airflow_crowder.crowd_settings import FunctionCrowdSettings
 from tests.processes import crowder
 
 

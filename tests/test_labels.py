@@ -47,8 +47,8 @@ def test_a_contradiction_gets_a_second_opinion(entities):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("left,right,answer\n0,1,maybe\n", "line 2: 'maybe' is not an answer"),
-        ("left,right,answer\nx,y,yes\n", "no row names two of the job's records"),
+        ("left,right,answer\n0,1,yse\n", "line 2: 'yse' is not an answer"),
+        ("left,right,answer\nx,y,yes\n", "no row names any of the job's records"),
         ("left,right\n0,1\n", "no column 'answer'"),
     ],
 )

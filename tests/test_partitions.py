@@ -103,7 +103,7 @@ def test_the_best_question_splits_or_merges_the_large_entities(between, answer):
     logits = cliques(one, other) | dict.fromkeys(product(one, other), between) | {(10, 11): 0.1}
     result, constraints = resolved(12, logits)
     worlds = PartitionWorlds(result.links, constraints, AS_IT_IS, 100, (0,))
-    best = link_gcer.ranked(worlds, np.ones(len(result.links.pairs), bool), 0)[0]
+    best = link_gcer.ranked(worlds, np.ones(len(result.links.pairs), bool), False)[0]
     a, b = result.links.pairs.left[best], result.links.pairs.right[best]
     assert a in one and b in other
     after = resolved(12, logits, {(a, b): answer})[0].labels

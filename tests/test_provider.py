@@ -13,6 +13,7 @@ from airflow_crowder import InputError, run
 from airflow_crowder.api import open_job
 from airflow_crowder.hooks.dask import DaskHook
 from airflow_crowder.hooks.ledger import LedgerHook
+from airflow_crowder.stages.watch import waiting_state
 from airflow_crowder.triggers.answers import AnswersTrigger
 from tests.processes import crowder
 
@@ -70,7 +71,7 @@ def test_what_ends_a_wait(write_job, tmp_path, monkeypatch, reason):
     run(job := write_job(crowd={"kind": "simulated", "truth": "truth.csv", "delay_seconds": 3600}))
     with open_job(job) as resources:
         trigger = AnswersTrigger(
-            "suppliers", None, resources.ledger_url, resources.loaded().facts["stamp"], 0, 0
+            "suppliers", None, resources.ledger_url, None, waiting_state(resources), 0, 0
         )
         if reason == "new input":
             (tmp_path / "records.csv").write_text("id,name\n1,a\n")

@@ -50,7 +50,7 @@ def test_a_scheduler_resolves_cora(tmp_path, data, dask_address, postgres_url, m
     }
     with Client(dask_address, set_as_default=False) as client:
         client.run(lambda dask_worker: setattr(dask_worker.state, "executed_count", 0))
-        with airflow_servers(tmp_path / "airflow", dags, **connections) as query:
+        with airflow_servers(tmp_path / "airflow", dags, **connections) as (query, _):
 
             def returned(task):
                 where = f"task_id = 'crowder.{task}' AND key = 'return_value'"

@@ -1,26 +1,22 @@
 """The commands. Each imports its stages when it runs, so that ``--help`` and a bad job answer quickly."""
 
-import json
 import logging
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from airflow_crowder import __version__
+from airflow_crowder.cli import people
+from airflow_crowder.cli.common import job_argument, json_option, opened, printable, show
 from airflow_crowder.errors import CrowderError, InputError
 
 if TYPE_CHECKING:
     from airflow_crowder.stages.resources import Resources
 
-job_argument = click.argument("job", type=click.Path(path_type=Path))
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
-
-@click.group()
+@click.group(commands=people.COMMANDS)
 @click.version_option(__version__)
 def crowder() -> None:
     """Find duplicate records, asking people only the questions that matter."""
@@ -42,14 +38,67 @@ def init(file: str, to: Path | None, id_column: str | None, encoding: str) -> No
 
 @crowder.command()
 @job_argument
-def run(job: Path) -> None:
+@click.option(
+    "--dry-run", is_flag=True, help="Publish, and show the next questions and their cost without asking them."
+)
+def run(job: Path, dry_run: bool) -> None:
     """Resolve and ask until the budget is spent, nothing is worth asking, or people must answer."""
-    with _opened(job) as resources:
+    with opened(job) as resources:
         from airflow_crowder.stages.rounds import run_rounds
         from airflow_crowder.stages.status import status
 
+        if dry_run:
+            return _preview(resources)
         run_rounds(resources)
-        _show(status(resources))
+        show(state := status(resources))
+        if state["open_questions"] and resources.job.crowd.kind == "review":
+            click.echo(f"To answer: crowder review {job}")
+
+
+def _preview(resources: "Resources") -> None:
+    from airflow_crowder.stages.load import load
+    from airflow_crowder.stages.rounds import refresh
+    from airflow_crowder.stages.select import preview_questions
+
+    load(resources)
+    refresh(resources)
+    tasks, crowd = preview_questions(resources), resources.job.crowd
+    for task in tasks:
+        click.echo(printable(f"{task.question.left} and {task.question.right} ({task.question.purpose})"))
+        for side in (1, 2):
+            click.echo(printable(f"  {' | '.join(row[side][:60] for row in task.rows)}"))
+    click.echo(
+        f"The next round would ask {len(tasks)} questions, at a cost of {len(tasks) * crowd.cost:.2f}."
+    )
+
+
+@crowder.command()
+@job_argument
+def cancel(job: Path) -> None:
+    """Withdraw the open questions and free their budget. Answers that have arrived are kept."""
+    with opened(job) as resources:
+        from airflow_crowder.stages.ask import cancel_questions
+
+        show(cancel_questions(resources))
+
+
+@crowder.command()
+@job_argument
+@click.option("--to", default="report.html", show_default=True, metavar="FILE")
+def report(job: Path, to: str) -> None:
+    """Write the job's report, as one HTML page."""
+    with opened(job) as resources:
+        from airflow_crowder.report.page import render_report
+        from airflow_crowder.stages.export import require_not_an_input
+        from airflow_crowder.tables.locations import locate
+
+        if not to.lower().endswith((".html", ".htm")):
+            raise InputError(f"{to}: the report is a web page. End the name in .html.")
+        require_not_an_input(resources.job, to)
+        page = render_report(resources).encode()
+        with locate(to).replace() as stream:
+            stream.write(page)
+        click.echo(f"Wrote {to}")
 
 
 @crowder.command()
@@ -57,7 +106,7 @@ def run(job: Path) -> None:
 @click.option("--to", required=True, metavar="FILE", help="A .csv, .tsv, .parquet or .jsonl file.")
 def export(job: Path, to: str) -> None:
     """Write a row per record, with its entity and its fields."""
-    with _opened(job) as resources:
+    with opened(job) as resources:
         from airflow_crowder.stages.export import export
 
         click.echo(f"Wrote {len(export(resources, to)):,} records to {to}")
@@ -68,7 +117,7 @@ def export(job: Path, to: str) -> None:
 @click.option("--to", required=True, metavar="FILE", help="A .csv, .tsv, .parquet or .jsonl file.")
 def labels(job: Path, to: str) -> None:
     """Write a row per vote, in the form that a job's `labels` setting reads."""
-    with _opened(job) as resources:
+    with opened(job) as resources:
         from airflow_crowder.stages.labels import export_labels
 
         click.echo(f"Wrote {len(export_labels(resources, to)):,} votes to {to}")
@@ -79,10 +128,10 @@ def labels(job: Path, to: str) -> None:
 @json_option
 def status(job: Path, as_json: bool) -> None:
     """Show where the job stands."""
-    with _opened(job) as resources:
+    with opened(job) as resources:
         from airflow_crowder.stages.status import status
 
-        _show(status(resources), as_json)
+        show(status(resources), as_json)
 
 
 @crowder.command()
@@ -91,10 +140,10 @@ def status(job: Path, as_json: bool) -> None:
 @json_option
 def evaluate(job: Path, truth: str | None, as_json: bool) -> None:
     """Score the published result against a truth file."""
-    with _opened(job) as resources:
+    with opened(job) as resources:
         from airflow_crowder.stages.evaluate import evaluate
 
-        _show(evaluate(resources, truth), as_json)
+        show(evaluate(resources, truth), as_json)
 
 
 @crowder.command()
@@ -121,28 +170,3 @@ def main() -> None:
     except (CrowderError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator["Resources"]:
-    from airflow_crowder.job_file import load_job
-
-    job = load_job(path)
-    from airflow_crowder.api import open_job
-
-    try:
-        with open_job(job) as resources:
-            yield resources
-    except InputError as error:
-        # A message that starts with a setting is about the job file, which the stages do not know.
-        raise (InputError(f"{path}: {error}") if str(error).startswith("`") else error) from None
-
-
-def _show(figures: dict[str, Any], as_json: bool = False) -> None:
-    if as_json:
-        click.echo(json.dumps(figures, indent=2))
-        return
-    for name, value in figures.items():
-        shown = "-" if value is None else f"{round(value, 4):g}" if isinstance(value, float) else value
-        shown = " to ".join(map(str, value)) if isinstance(value, list) else shown
-        click.echo(f"{name.replace('_', ' '):<22} {shown}")

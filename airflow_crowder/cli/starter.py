@@ -22,8 +22,7 @@ _REST = """
 # If the rows come from sources that have no duplicates of their own:
 # source: {column: source, duplicate_free: true}
 
-# To ask questions, name who answers and raise the budget:
-# crowd: {kind: function, function: "my_module:same_entity"}
+# To answer questions yourself, raise this and run `crowder review`:
 budget: {answers: 0}
 """
 
@@ -72,10 +71,14 @@ def _find_id(table: TextTable) -> str:
     for name in names:
         if column_key(name) == "id":
             return name
-    for name in [name for name in names if column_key(name).endswith(" id")] + names[:1]:
+    for name in [
+        name for name in names if re.search(r"(id|\b(no|nr|number|key))\.?$", column_key(name))
+    ] + names[:1]:
         if _identifies(table.table[name]):
             return name
-    raise InputError(f"{table.name}, header: no column looks like an id. Name it with --id, or add one.")
+    raise InputError(
+        f"{table.name}, header: no column has a different id in every row. Name the id with --id, or add one."
+    )
 
 
 def _identifies(column: pa.ChunkedArray) -> bool:

@@ -1,8 +1,8 @@
 """What every crowd offers, whether it answers at once or days later."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from airflow_crowder.model.questions import Question, Vote
 
@@ -15,6 +15,11 @@ class Task:
     left: dict[str, str]
     right: dict[str, str]
 
+    @property
+    def rows(self) -> list[tuple[str, str, str]]:
+        """Each shown field with its two values. This, without the ids, is all that a platform gets."""
+        return [(name, self.left[name], self.right[name]) for name in self.question.left_shown]
+
 
 @dataclass(frozen=True)
 class Receipt:
@@ -25,8 +30,20 @@ class Receipt:
     votes: Sequence[Vote] = ()
 
 
+@dataclass(frozen=True)
+class Access:
+    """How to reach a platform, from an Airflow connection. Without one, the environment says."""
+
+    url: str | None = None
+    token: str | None = field(default=None, repr=False)
+    aws_session: Any = None
+
+
 class Crowd(Protocol):
     """Each method yields as it goes, and the caller commits one item before it takes the next."""
+
+    revisable: bool = False
+    """Whether votes can still arrive or change once a question is answered or withdrawn."""
 
     def post(self, tasks: Sequence[Task]) -> Iterable[Receipt]:
         """Put questions to people.
@@ -43,3 +60,7 @@ class Crowd(Protocol):
 
     def cancel(self, questions: Sequence[Question]) -> Iterable[str]:
         """Withdraw open questions, and yield the key of each that can no longer cost anything."""
+
+    def settle(self, questions: Sequence[Question], votes: Sequence[Vote]) -> Iterable[str]:
+        """Pay for ``votes``, now committed, and yield the key of each question that lapsed unanswered."""
+        return ()

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from airflow_crowder.crowds.base import Receipt, Task
+from airflow_crowder.crowd_settings import FunctionCrowdSettings
+from airflow_crowder.crowds.base import Crowd, Receipt, Task
 from airflow_crowder.errors import CrowderError
 from airflow_crowder.functions import import_function
-from airflow_crowder.job import FunctionCrowdSettings
 from airflow_crowder.model.questions import Answer, Question, Vote
 
 
-class FunctionCrowd:
+class FunctionCrowd(Crowd):
     """Calls ``function(left, right)`` while posting, once per vote, so nothing is ever left to collect."""
 
     def __init__(self, settings: FunctionCrowdSettings) -> None:
@@ -28,7 +28,7 @@ class FunctionCrowd:
                 raise CrowderError(f"The crowd's function raised {error!r} on {about}. {kept}") from error
             if same is not None and not isinstance(same, bool | np.bool_):
                 raise CrowderError(
-                    f"The crowd's function returned a {type(same).__name__} on {about}; it must return True, "
+                    f"The crowd's function returned {same!r:.40} on {about}; it must return True, "
                     f"False or None. {kept}"
                 )
             answer = Answer.of(None if same is None else bool(same))

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from airflow_crowder.crowds.base import Receipt, Task
+from airflow_crowder.crowd_settings import SimulatedCrowdSettings
+from airflow_crowder.crowds.base import Crowd, Receipt, Task
 from airflow_crowder.crowds.conservative import ConservativeHuman
 from airflow_crowder.errors import InputError
-from airflow_crowder.job import SimulatedCrowdSettings
 from airflow_crowder.matching.similarity import Similarity
 from airflow_crowder.model.questions import Answer, Question, Vote
 from airflow_crowder.model.records import Records
@@ -31,7 +31,7 @@ class SimulatedPlatform:
         return [question.key for question in questions if question.key not in answered]
 
 
-class SimulatedCrowd(SimulatedPlatform):
+class SimulatedCrowd(SimulatedPlatform, Crowd):
     def __init__(
         self,
         settings: SimulatedCrowdSettings,

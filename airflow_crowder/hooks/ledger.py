@@ -1,10 +1,12 @@
 """A ledger's database, from an Airflow connection."""
 
+from typing import Any
+
 from airflow.sdk import BaseHook
 from sqlalchemy import URL
 
 from airflow_crowder.errors import InputError
-from airflow_crowder.job import ledger_url
+from airflow_crowder.settings import ledger_url
 
 # Extras that libpq understands. Others belong to Airflow's own PostgreSQL hook.
 _LIBPQ_EXTRAS = ("sslmode", "sslcert", "sslkey", "sslrootcert", "options", "connect_timeout")
@@ -21,22 +23,25 @@ class LedgerHook(BaseHook):
         self.ledger_conn_id = ledger_conn_id
 
     def get_url(self) -> str:
-        connection = self.get_connection(self.ledger_conn_id)
-        if connection.conn_type == "sqlite" and (connection.host or connection.schema):
-            return ledger_url(connection.host or connection.schema or "", None)
-        if connection.conn_type not in ("postgres", "postgresql"):
-            raise InputError(
-                f"The connection {self.ledger_conn_id!r} cannot hold a ledger. Give it the type `postgres`, "
-                "or `sqlite` with a file as its host."
-            )
-        extras = {key: str(value) for key, value in connection.extra_dejson.items() if key in _LIBPQ_EXTRAS}
-        url = URL.create(
-            "postgresql+psycopg",
-            username=connection.login,
-            password=connection.password,
-            host=connection.host,
-            port=connection.port,
-            database=connection.schema,
-            query=extras,
+        return url_of(self.get_connection(self.ledger_conn_id))
+
+
+def url_of(connection: Any) -> str:
+    if connection.conn_type == "sqlite" and (connection.host or connection.schema):
+        return ledger_url(connection.host or connection.schema or "", None)
+    if connection.conn_type not in ("postgres", "postgresql"):
+        raise InputError(
+            f"The connection {connection.conn_id!r} cannot hold a ledger. Give it the type `postgres`, "
+            "or `sqlite` with a file as its host."
         )
-        return url.render_as_string(hide_password=False)
+    extras = {key: str(value) for key, value in connection.extra_dejson.items() if key in _LIBPQ_EXTRAS}
+    url = URL.create(
+        "postgresql+psycopg",
+        username=connection.login,
+        password=connection.password,
+        host=connection.host,
+        port=connection.port,
+        database=connection.schema,
+        query=extras,
+    )
+    return url.render_as_string(hide_password=False)

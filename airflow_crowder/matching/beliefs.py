@@ -9,6 +9,9 @@ from airflow_crowder.matching.resolvers import components
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.pairs import Pairs
 
+# A steward's decision counts as evidence beyond this, which no votes reach, and overrules even a rule.
+DECIDED = 1000.0
+
 
 @dataclass(frozen=True)
 class Beliefs:

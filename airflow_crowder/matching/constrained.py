@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from scipy.special import expit
 
-from airflow_crowder.matching.beliefs import Beliefs
+from airflow_crowder.matching.beliefs import DECIDED, Beliefs
 from airflow_crowder.matching.competition import CERTAIN, Competition
 from airflow_crowder.matching.constraints import (
     Constraints,
@@ -40,8 +40,8 @@ def resolve(beliefs: Beliefs, constraints: Constraints, competition: Competition
 
     verdicts = np.flatnonzero(binding)
     verdicts = verdicts[np.argsort(-(binding * (beliefs.logit + beliefs.evidence))[verdicts], kind="stable")]
-    groups = singletons(constraints, len(verdicts))
-    held = _bind(groups, pairs.left[verdicts], pairs.right[verdicts], binding[verdicts] > 0)
+    groups, decided = singletons(constraints, len(verdicts)), abs(beliefs.evidence[verdicts]) > DECIDED
+    held = _bind(groups, pairs.left[verdicts], pairs.right[verdicts], binding[verdicts] * (1 + decided))
 
     bundles = agglomerate(
         groups, pairs, net, beliefs.evidence, _quality(beliefs, net, probability), beliefs.identical
@@ -50,20 +50,20 @@ def resolve(beliefs: Beliefs, constraints: Constraints, competition: Competition
     inner = bundles.joined.copy()
     inner[verdicts[held & (binding[verdicts] > 0)]] = True
     links = find_links(beliefs, bundles, net, inner, groups, competition)
-    return Resolved(labels, links, probability, groups, pairs[verdicts[~held]])
+    return Resolved(labels, links, probability, groups, pairs[verdicts[~held & ~decided]])
 
 
 @njit(cache=True)
-def _bind(groups: Groups, left: Ints, right: Ints, same: Flags) -> Flags:
-    """Apply verdicts in turn. Returns which of them hold."""
-    held = np.ones(len(same), np.bool_)
-    for i in range(len(same)):
+def _bind(groups: Groups, left: Ints, right: Ints, verdict: Ints) -> Flags:
+    """Apply verdicts in turn: below 0 a no, 1 a yes, 2 a steward's merge. Returns which of them hold."""
+    held = np.ones(len(verdict), np.bool_)
+    for i in range(len(verdict)):
         one, other = root(groups.parent, left[i]), root(groups.parent, right[i])
         if one == other:
-            held[i] = same[i]
-        elif not same[i]:
+            held[i] = verdict[i] > 0
+        elif verdict[i] < 0:
             separate(groups, one, other)
-        elif may_join(groups, one, other):
+        elif may_join(groups, one, other, verdict[i] == 2):
             join(groups, one, other)
         else:
             held[i] = False

@@ -108,8 +108,9 @@ def ruled_out(groups: Groups, one: int, other: int) -> bool:
 
 
 @njit(cache=True)
-def may_join(groups: Groups, one: int, other: int) -> bool:
-    return not ruled_out(groups, one, other) and pair_code(one, other) not in groups.apart
+def may_join(groups: Groups, one: int, other: int, decided: bool) -> bool:
+    """What a steward has ``decided`` overrules sources and rules."""
+    return (decided or not ruled_out(groups, one, other)) and pair_code(one, other) not in groups.apart
 
 
 @njit(cache=True)

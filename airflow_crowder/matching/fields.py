@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
 from airflow_crowder.matching.terms import grams, overlap, tf_idf, words
-from airflow_crowder.matching.text import as_date, as_number, clean
+from airflow_crowder.matching.text import as_code, as_date, as_number, clean
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.kinds import Kind
 
@@ -138,11 +138,6 @@ class NumberField(Field):
         apart = abs(x - y) / (abs(x) + abs(y))
         close = np.exp(-8 * apart)
         return (close + (one == other)) / 2, {"equal": one == other, "close": close, "ratio": 1 - apart}
-
-
-def as_code(cell: str) -> str:
-    """Without separators, the leading zeros that spreadsheets drop, or the ".0" that they add."""
-    return re.sub("[ .]", "", re.sub(r"^(\d+)\.0$", r"\1", clean(cell))).lstrip("0")
 
 
 FIELDS: dict[Kind, type[Field]] = {

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from airflow_crowder.matching.beliefs import Beliefs
+from airflow_crowder.matching.beliefs import DECIDED, Beliefs
 from airflow_crowder.matching.comparisons import Comparisons
 from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.mapping import UNTRAINED, Mapping, lesson
 from airflow_crowder.model.arrays import Floats, Ints
-from airflow_crowder.model.history import Ballots
+from airflow_crowder.model.history import Ballots, History
 from airflow_crowder.model.pairs import Pairs
 from airflow_crowder.votes.evidence import weigh
 
@@ -61,10 +61,11 @@ def learn(compared: Comparisons, competition: Competition, ballots: Ballots) -> 
     )
 
 
-def believe(compared: Comparisons, learned: Learned, unclear: Pairs) -> Beliefs:
-    """About the candidates, and any other pairs with votes."""
+def believe(compared: Comparisons, learned: Learned, history: History) -> Beliefs:
+    """About the candidates, and any other pairs with votes or decisions."""
     voted = Pairs.from_codes(compared.pairs.size, learned.codes)
-    new = learned.codes[compared.pairs.find(voted) < 0]
+    new = np.union1d(learned.codes, history.decisions.pairs.codes)
+    new = new[compared.pairs.find(Pairs.from_codes(voted.size, new)) < 0]
     places = np.searchsorted(compared.pairs.codes, new)
     pairs = Pairs.from_codes(voted.size, np.insert(compared.pairs.codes, places, new))
     logit = np.insert(Mapping(learned.columns, learned.weights).logit(compared), places, _NOT_A_CANDIDATE)
@@ -74,7 +75,13 @@ def believe(compared: Comparisons, learned: Learned, unclear: Pairs) -> Beliefs:
     evidence[at], binding[at] = learned.evidence, learned.binding
     votes, is_unclear = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), bool)
     votes[at] = learned.votes
-    at = pairs.find(unclear)
+    at, sign = pairs.find(history.decisions.pairs), np.where(history.decisions.same, 1, -1)
+    evidence[at], binding[at], votes[at] = (
+        sign * DECIDED * (2 + np.arange(len(at))),
+        sign,
+        1,
+    )  # the later is stronger
+    at = pairs.find(history.unclear)
     is_unclear[at[at >= 0]] = True
     return Beliefs(
         pairs, logit, evidence, binding, votes, is_unclear, np.insert(compared.identical, places, False)

@@ -95,7 +95,7 @@ def _agglomerate(groups: Groups, left: Ints, right: Ints, totals: _Totals, quali
             continue
         one, other = root(groups.parent, kept), root(groups.parent, gone)
         if one != other:
-            if not may_join(groups, one, other):
+            if not may_join(groups, one, other, False):
                 continue
             join(groups, one, other)
             joined[speaker[bundle]] = True

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from scipy.special import expit, logit
 
-from airflow_crowder.matching.beliefs import Beliefs
+from airflow_crowder.matching.beliefs import DECIDED, Beliefs
 from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.constraints import Groups, roots, ruled_out
 from airflow_crowder.matching.linkage import Bundles
@@ -22,7 +22,7 @@ _MODEL_DISCOUNT = 0.4
 class Links:
     """The ``inner`` links hold the entities together. The others are merges that were not made.
 
-    Links on answers come first, then the inner ones, and each kind by its odds.
+    Links on decisions come first, then those on answers, then the inner ones, and each kind by its odds.
     """
 
     pairs: Pairs
@@ -59,7 +59,8 @@ def find_links(
     outer = np.concatenate([merges, np.flatnonzero(rival & competition.contested)])
     outer = outer[(expit(odds[outer]) * stakes[outer] > _NEGLIGIBLE) | beliefs.voted[outer]]
     chosen = np.concatenate([np.flatnonzero(inner), outer])
-    chosen = chosen[np.lexsort((-odds[chosen], ~inner[chosen], ~beliefs.voted[chosen]))]
+    decided = np.where(abs(beliefs.evidence[chosen]) > DECIDED, abs(beliefs.evidence[chosen]), 0)
+    chosen = chosen[np.lexsort((-odds[chosen], ~inner[chosen], ~beliefs.voted[chosen], -decided))]
     in_turn = _in_turn(expit(odds[chosen]), competition.slots[:, chosen])
     in_turn = np.where(competition.contested[chosen], logit(in_turn.clip(1e-9, 1 - 1e-9)), odds[chosen])
     return Links(pairs[chosen], odds[chosen], in_turn, inner[chosen], beliefs.voted[chosen], rival[chosen])

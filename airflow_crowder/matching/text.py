@@ -38,6 +38,11 @@ def clean(cell: str) -> str:
     return "" if _PLACEHOLDER.fullmatch(text) else text
 
 
+def as_code(cell: str) -> str:
+    """Without separators, the leading zeros that spreadsheets drop, or the ".0" that they add."""
+    return re.sub("[ .]", "", re.sub(r"^(\d+)\.0$", r"\1", clean(cell))).lstrip("0")
+
+
 def as_number(cell: str) -> float | None:
     """Reads ``$1,769.00`` and ``1.769,00 €`` alike."""
     found = _NUMBER.fullmatch(cell.strip())

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from airflow_crowder.model.arrays import Flags, Ints
-from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.model.pairs import Pairs, Verdicts
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class History:
     purpose: np.ndarray
     open: Flags
     ballots: Ballots
+    decisions: Verdicts  # stewards' merges and splits, oldest first
 
     @cached_property
     def unclear(self) -> Pairs:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
 from hashlib import blake2b
@@ -25,10 +26,23 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
+_WORDS = {
+    "yes": ("yes", "y", "true", "1", "1.0", "same", "match"),
+    "no": ("no", "n", "false", "0", "0.0", "different", "distinct"),
+    "unsure": ("unsure", "u", "?", "maybe", "not sure"),
+}
+
+
 class Answer(StrEnum):
     YES = "yes"
     NO = "no"
     UNSURE = "unsure"
+
+    @classmethod
+    def read(cls, cell: str) -> "Answer | None":
+        """What a person meant by a typed word. ``None`` if it is none of the usual ones."""
+        word = cell.strip().rstrip(".!").casefold()
+        return next((cls(answer) for answer, words in _WORDS.items() if word in words), None)
 
     @classmethod
     def of(cls, same: bool | None) -> "Answer":
@@ -57,12 +71,13 @@ class Question:
 
 @dataclass(frozen=True)
 class Vote:
-    """One person's answer. ``reference`` names it within its question, so that a repeat is recognised."""
+    """One person's answer. ``reference`` names it in its question, so that a repeat or a change is recognised."""
 
     question: str
     reference: str
     worker: str
     answer: Answer
+    at: datetime | None = field(default=None, compare=False)  # set by the ledger
 
 
 def question_key(job: str, left: RecordId, right: RecordId, attempt: int) -> str:

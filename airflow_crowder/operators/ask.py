@@ -31,7 +31,17 @@ class CollectAnswersOperator(JobOperator):
     """Commits the votes that have arrived, late ones included, without waiting."""
 
     def execute(self, context: Context) -> dict[str, Any]:
-        from airflow_crowder.stages.ask import collect_answers
+        from airflow_crowder.stages.ask import collect_if_possible
 
         with self.open_job() as resources:
-            return collect_answers(resources)
+            return collect_if_possible(resources)
+
+
+class CancelQuestionsOperator(JobOperator):
+    """Withdraws the open questions and frees their budget. Answers that have arrived are kept."""
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from airflow_crowder.stages.ask import cancel_questions
+
+        with self.open_job() as resources:
+            return cancel_questions(resources)

@@ -9,10 +9,12 @@ from airflow.sdk import DAG, BaseOperator
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_crowder.errors import InputError
+from airflow_crowder.hooks.crowd import crowd_access
 from airflow_crowder.hooks.dask import DaskHook
 from airflow_crowder.hooks.ledger import LedgerHook
 from airflow_crowder.job import Job
 from airflow_crowder.job_file import load_job
+from airflow_crowder.plugin.registry import Listing
 
 if TYPE_CHECKING:
     from airflow_crowder.stages.resources import Resources
@@ -31,6 +33,7 @@ class JobOperator(BaseOperator):
     :param job: A job, or the path of a job file relative to the DAG's file.
     :param ledger_conn_id: A PostgreSQL or SQLite connection, in place of the job's ``ledger``.
     :param dask_conn_id: A Dask connection, in place of the job's ``dask``.
+    :param crowd_conn_id: A Label Studio or AWS connection, for those crowds.
     """
 
     def __init__(
@@ -39,12 +42,18 @@ class JobOperator(BaseOperator):
         job: Job | str | Path,
         ledger_conn_id: str | None = None,
         dask_conn_id: str | None = None,
+        crowd_conn_id: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.job = job
         self.ledger_conn_id = ledger_conn_id
         self.dask_conn_id = dask_conn_id
+        self.crowd_conn_id = crowd_conn_id
+
+    @property
+    def page_key(self) -> str:
+        return Listing(find_job(self.job, self.get_dag()).name, self.dag_id, None, None).key
 
     @contextmanager
     def open_job(self) -> Iterator["Resources"]:
@@ -54,7 +63,9 @@ class JobOperator(BaseOperator):
             job = find_job(self.job, self.get_dag())
             ledger = LedgerHook(self.ledger_conn_id).get_url() if self.ledger_conn_id else None
             dask = DaskHook(self.dask_conn_id).get_settings() if self.dask_conn_id else None
-            with Resources(job, ledger=ledger, dask=dask) as resources:
+            with Resources(
+                job, ledger=ledger, dask=dask, access=crowd_access(self.crowd_conn_id)
+            ) as resources:
                 yield resources
         except InputError as error:
             raise AirflowFailException(str(error)) from None  # a retry would meet the same input

@@ -6,6 +6,7 @@ from airflow.sdk import Asset, Context
 from airflow.sdk.exceptions import AirflowSkipException
 
 from airflow_crowder.operators.base import JobOperator, find_job
+from airflow_crowder.plugin.definition import ReportLink
 
 
 def published_asset(job_name: str) -> Asset:
@@ -15,6 +16,8 @@ def published_asset(job_name: str) -> Asset:
 
 class PublishOperator(JobOperator):
     """Writes the job's table. If no record changed its entity, it ends as skipped and its Asset is silent."""
+
+    operator_extra_links = (ReportLink(),)
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)

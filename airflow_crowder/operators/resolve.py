@@ -5,6 +5,7 @@ from typing import Any
 from airflow.sdk import Context
 
 from airflow_crowder.operators.base import JobOperator
+from airflow_crowder.plugin.registry import Listing, enlist
 
 
 class LoadRecordsOperator(JobOperator):
@@ -14,7 +15,10 @@ class LoadRecordsOperator(JobOperator):
         from airflow_crowder.stages.load import load
 
         with self.open_job() as resources:
-            return load(resources)
+            summary = load(resources)
+            url = None if self.ledger_conn_id else resources.ledger_url
+            enlist(Listing(resources.job.name, self.dag_id, self.ledger_conn_id, url))
+        return summary
 
 
 class TrainMappingOperator(JobOperator):

@@ -7,6 +7,7 @@ from typing import Any
 from airflow.sdk import Context
 
 from airflow_crowder.operators.base import JobOperator
+from airflow_crowder.plugin.definition import ReportLink, ReviewLink
 from airflow_crowder.triggers.answers import AnswersTrigger
 
 DEFAULT_MAX_WAIT = timedelta(hours=1)
@@ -14,13 +15,15 @@ DEFAULT_POLL_INTERVAL = timedelta(seconds=15)
 
 
 class WaitForAnswersOperator(JobOperator):
-    """Waits, deferred, until the posted questions are answered, the input changes or ``max_wait`` is over.
+    """Waits, deferred, for answers, a steward's decision, new input, or the end of ``max_wait``.
 
     It then commits the votes that there are. Open questions carry over to the next round.
 
     :param max_wait: The longest that one round waits.
     :param poll_interval: How often the triggerer looks.
     """
+
+    operator_extra_links = (ReviewLink(), ReportLink())
 
     def __init__(
         self,
@@ -35,6 +38,7 @@ class WaitForAnswersOperator(JobOperator):
 
     def execute(self, context: Context) -> dict[str, Any]:
         from airflow_crowder.stages.ask import collect_answers
+        from airflow_crowder.stages.watch import waiting_state
 
         with self.open_job() as resources:
             summary = collect_answers(resources)
@@ -44,7 +48,8 @@ class WaitForAnswersOperator(JobOperator):
                 job_name=resources.job.name,
                 ledger_conn_id=self.ledger_conn_id,
                 ledger_url=None if self.ledger_conn_id else resources.ledger_url,
-                input_stamp=resources.loaded().facts["stamp"],
+                crowd_conn_id=self.crowd_conn_id,
+                state=waiting_state(resources),
                 deadline=time.time() + self.max_wait.total_seconds(),
                 poll_interval=self.poll_interval.total_seconds(),
             )

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from airflow_crowder.job import Job
-from airflow_crowder.model.arrays import Floats, Ints, Labels
+from airflow_crowder.model.arrays import Flags, Floats, Ints, Labels
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.history import History
 from airflow_crowder.model.pairs import Pairs
@@ -28,6 +28,23 @@ class Selection(NamedTuple):
     purpose: Purpose
 
 
+class Resolution(NamedTuple):
+    """``links`` has ``left``, ``right``, ``probability``, ``inner`` and ``at_risk`` (expected wrong pairs)."""
+
+    labels: Labels
+    estimate: Estimate | None
+    links: pa.Table
+
+
+def links_table(pairs: Pairs, probability: Floats, inner: Flags, at_risk: Floats) -> pa.Table:
+    chances = {
+        "probability": probability.astype(np.float32),
+        "inner": inner,
+        "at_risk": at_risk.astype(np.float32),
+    }
+    return pa.table({"left": pairs.left, "right": pairs.right} | chances)
+
+
 class Preset(Protocol):
     @property
     def fields(self) -> list[str]:
@@ -39,7 +56,7 @@ class Preset(Protocol):
 
     def resolve(
         self, compared: Compared, history: History, model: Model, executor: Executor
-    ) -> tuple[Labels, Estimate | None]: ...
+    ) -> Resolution: ...
 
     def select(
         self, compared: Compared, history: History, model: Model, count: int, executor: Executor

@@ -13,19 +13,26 @@ from airflow_crowder.matching.columns import profile
 from airflow_crowder.matching.comparisons import Comparisons, compare
 from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.constraints import Constraints
-from airflow_crowder.matching.fields import FIELDS, as_code
+from airflow_crowder.matching.fields import FIELDS
 from airflow_crowder.matching.learning import Learned, learn
 from airflow_crowder.matching.mapping import Mapping
-from airflow_crowder.model.arrays import Ints, Labels
+from airflow_crowder.matching.text import as_code
+from airflow_crowder.model.arrays import Ints
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.history import History
 from airflow_crowder.model.kinds import Kind
 from airflow_crowder.model.pairs import MatchGraph, Pairs
 from airflow_crowder.model.records import Records
-from airflow_crowder.presets.base import Compared, Model, Scored, Selection, duplicate_free_sources
+from airflow_crowder.presets.base import (
+    Compared,
+    Model,
+    Resolution,
+    Scored,
+    Selection,
+    duplicate_free_sources,
+)
 from airflow_crowder.presets.independent import IndependentRound, resolver_of
 from airflow_crowder.presets.partitioned import PartitionedRound
-from airflow_crowder.questions.estimate import Estimate
 
 
 class DefaultPreset:
@@ -43,7 +50,9 @@ class DefaultPreset:
         names = job.fields or [
             name for name in text.column_names if not job.source or name != job.source.column
         ]
-        profiles = {name: profile(text[name]) for name in names}
+        profiles = {
+            name: profile(text[name]) for name in names if job.fields or name not in (job.images or ())
+        }
         kinds = {
             name: job.kinds.get(name, found.kind)
             for name, found in profiles.items()
@@ -77,9 +86,7 @@ class DefaultPreset:
         )
         return {name: values.tolist() for name, values in learned._asdict().items()}
 
-    def resolve(
-        self, compared: Compared, history: History, model: Model, executor: Executor
-    ) -> tuple[Labels, Estimate]:
+    def resolve(self, compared: Compared, history: History, model: Model, executor: Executor) -> Resolution:
         return self._round(compared, history, model).resolve(executor)
 
     def select(

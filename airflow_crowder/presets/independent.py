@@ -5,14 +5,13 @@ import numpy as np
 from airflow_crowder.functions import import_function
 from airflow_crowder.job import Job, OwnResolver
 from airflow_crowder.matching.resolvers import Closure, FunctionResolver, Resolver
-from airflow_crowder.model.arrays import Labels
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.history import History
 from airflow_crowder.model.pairs import MatchGraph
 from airflow_crowder.model.questions import Purpose
-from airflow_crowder.presets.base import Selection
+from airflow_crowder.presets.base import Resolution, Selection, links_table
 from airflow_crowder.questions import baselines, exhaustive, gcer
-from airflow_crowder.questions.estimate import Estimate, estimate
+from airflow_crowder.questions.estimate import estimate
 from airflow_crowder.questions.worlds import IndependentWorlds
 from airflow_crowder.votes.majority import majority
 
@@ -36,11 +35,16 @@ class IndependentRound:
             self._graph.probability, job.gcer.worlds or _WORLDS, (job.seed, len(history.ballots))
         )
 
-    def resolve(self, executor: Executor) -> tuple[Labels, Estimate]:
+    def resolve(self, executor: Executor) -> Resolution:
         graph, worlds = self._graph, self._worlds
         result = self._resolver(graph.pairs, graph.similarity)
         truths = (self._resolver(graph.pairs, worlds.edges(n).astype(float)) for n in range(worlds.count))
-        return result, estimate(result, truths)
+        together = result[graph.pairs.left] == result[graph.pairs.right]
+        inner = together & (graph.similarity >= getattr(self._resolver, "threshold", 1e-9))
+        at_risk = np.where(together, inner * (1 - graph.probability), graph.probability)
+        return Resolution(
+            result, estimate(result, truths), links_table(graph.pairs, graph.probability, inner, at_risk)
+        )
 
     def select(self, count: int, executor: Executor) -> list[Selection]:
         job, graph = self._job, self._graph

@@ -12,16 +12,22 @@ from airflow_crowder.job import Job
 from airflow_crowder.matching.buckets import BucketMapping, even_buckets
 from airflow_crowder.matching.neighborhood import Neighbors, sorted_neighborhood
 from airflow_crowder.matching.similarity import InverseDistance, MeanJaro, Similarity, normalize
-from airflow_crowder.model.arrays import Floats, Labels
+from airflow_crowder.model.arrays import Floats
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.history import History
 from airflow_crowder.model.pairs import Pairs
 from airflow_crowder.model.questions import Purpose
 from airflow_crowder.model.records import Records
-from airflow_crowder.presets.base import Compared, Model, Scored, Selection, duplicate_free_sources
+from airflow_crowder.presets.base import (
+    Compared,
+    Model,
+    Resolution,
+    Scored,
+    Selection,
+    duplicate_free_sources,
+)
 from airflow_crowder.presets.independent import IndependentRound, resolver_of
 from airflow_crowder.questions import exhaustive
-from airflow_crowder.questions.estimate import Estimate
 from airflow_crowder.questions.training import training_pairs
 from airflow_crowder.votes.majority import majority
 
@@ -83,11 +89,9 @@ class PaperPreset:
         )
         return asdict(mapping)
 
-    def resolve(
-        self, compared: Compared, history: History, model: Model, executor: Executor
-    ) -> tuple[Labels, Estimate | None]:
-        result, estimate = self._round(compared, history, model).resolve(executor)
-        return result, estimate if any(model["samples"]) else None
+    def resolve(self, compared: Compared, history: History, model: Model, executor: Executor) -> Resolution:
+        found = self._round(compared, history, model).resolve(executor)
+        return found if any(model["samples"]) else found._replace(estimate=None)
 
     def select(
         self, compared: Compared, history: History, model: Model, count: int, executor: Executor
@@ -103,8 +107,8 @@ class PaperPreset:
         """By default training takes at most a third of what the job may ever spend."""
         budget, crowd = self._job.budget, self._job.crowd
         caps = [3 * DEFAULT_TRAINING_PAIRS, budget.answers]
-        if crowd and budget.money is not None:
-            caps.append(int(budget.money / crowd.price))
+        if budget.money:
+            caps.append(int(budget.money / crowd.cost))
         return self._job.mapping.training_pairs or max(min(cap for cap in caps if cap is not None) // 3, 1)
 
     def _training(

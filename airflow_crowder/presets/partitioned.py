@@ -1,6 +1,5 @@
 """Resolving and selecting under constraints, with worlds that are partitions."""
 
-
 import numpy as np
 
 from airflow_crowder.job import Job
@@ -9,16 +8,14 @@ from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.constrained import resolve
 from airflow_crowder.matching.constraints import Constraints
 from airflow_crowder.matching.learning import Learned, believe
-from airflow_crowder.model.arrays import Labels
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.history import History
 from airflow_crowder.model.pairs import Pairs
 from airflow_crowder.model.questions import Purpose
-from airflow_crowder.presets.base import Selection
+from airflow_crowder.presets.base import Resolution, Selection, links_table
 from airflow_crowder.questions import audit, baselines, link_gcer
 from airflow_crowder.questions.agenda import agenda, askable
 from airflow_crowder.questions.calibration import calibrate
-from airflow_crowder.questions.estimate import Estimate
 from airflow_crowder.questions.partitions import WORLDS, PartitionWorlds
 
 
@@ -27,7 +24,7 @@ class PartitionedRound:
         self, job: Job, compared: Comparisons, constraints: Constraints, learned: Learned, history: History
     ) -> None:
         self._job, self._compared, self._constraints, self._history = job, compared, constraints, history
-        self.beliefs = beliefs = believe(compared, learned, history.unclear)
+        self.beliefs = beliefs = believe(compared, learned, history)
         self.resolved = resolve(beliefs, constraints, Competition(beliefs.pairs, constraints.source))
         tested = np.isfinite(learned.held_out)
         calibration = calibrate(learned.held_out[tested], learned.evidence[tested])
@@ -36,12 +33,15 @@ class PartitionedRound:
             self.resolved.links, constraints, calibration, job.gcer.worlds or WORLDS, seed
         )
 
-    def resolve(self, executor: Executor) -> tuple[Labels, Estimate]:
+    def resolve(self, executor: Executor) -> Resolution:
         audits, labels = self._history.asked[self._history.purpose == Purpose.AUDIT], self.resolved.labels
         beyond = audits[(self._compared.pairs.find(audits) < 0) & (self.beliefs.pairs.find(audits) >= 0)]
         found = int((labels[beyond.left] == labels[beyond.right]).sum())
         missed = audit.missed_shares(len(beyond), found, self._worlds.count)
-        return labels, link_gcer.estimate(self._worlds, missed, executor)
+        links, doubt = self.resolved.links, self._worlds.doubt
+        at_risk = doubt * np.where(links.rival, 1, self._worlds.stakes)
+        table = links_table(links.pairs, np.where(links.inner, 1 - doubt, doubt), links.inner, at_risk)
+        return Resolution(labels, link_gcer.estimate(self._worlds, missed, executor), table)
 
     def select(self, count: int, executor: Executor) -> list[Selection]:
         beliefs, history = self.beliefs, self._history

@@ -18,9 +18,8 @@ from airflow_crowder.questions.partitions import PartitionWorlds
 
 _MOST_QUESTIONS_PER_PAIR, _MOST_FOR_A_CONTRADICTION = 5, 3
 _FIRST_PROBES = 4
-# A question is worth a person's time if it is expected to correct this many pairs of records.
-# The first few are asked in any case, since the model's confidence is untested until then.
-_WORTHWHILE, _ASKED_IN_ANY_CASE = 0.02, 20
+# Until so many have been asked, the model's confidence is untested.
+_ASKED_IN_ANY_CASE = 20
 
 
 def agenda(
@@ -47,8 +46,7 @@ def agenda(
     merges = rng.permutation(np.flatnonzero(open_links & links.inner & ~links.voted))
     batch.fill(_for(Purpose.TRAINING, links.pairs[merges]), _probes_due(history, count))
 
-    worthwhile = _WORTHWHILE if len(history.asked) >= _ASKED_IN_ANY_CASE else 0
-    ranked = link_gcer.ranked(worlds, open_links, worthwhile, executor)
+    ranked = link_gcer.ranked(worlds, open_links, len(history.asked) < _ASKED_IN_ANY_CASE, executor)
     best = (
         (*pair, Purpose.SECOND_OPINION if voted else Purpose.SELECTION)
         for pair, voted in zip(links.pairs[ranked], links.voted[ranked], strict=True)

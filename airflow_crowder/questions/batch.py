@@ -37,7 +37,7 @@ class Batch:
             one, other = (root(self._groups.parent, entity) for entity in entities)
             if one == other or smaller & self._placing:
                 return False
-            if may_join(self._groups, one, other):
+            if may_join(self._groups, one, other, False):
                 join(self._groups, one, other)
             elif not again:
                 return False

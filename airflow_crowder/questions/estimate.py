@@ -30,4 +30,5 @@ def estimate(result: Labels, worlds: Iterable[Labels]) -> Estimate:
 
 def summarize(scores: Floats, confidence: Floats) -> Estimate:
     low, high = np.quantile(scores, [0.05, 0.95], method="nearest").tolist()
-    return Estimate(float(scores.mean()), low, high, confidence)
+    mean = float(scores.mean())
+    return Estimate(mean, min(low, mean), max(high, mean), confidence)

@@ -24,18 +24,19 @@ from airflow_crowder.questions.sides import (
     sides,
 )
 
+# A question is worth a person's time if it is expected to correct this many pairs of records.
+WORTHWHILE = 0.02
 # Overturning a vote often takes two more.
 _SECOND_OPINION = 0.5
 _SECONDS_PER_LINK_AND_WORLD = 3e-7
 
 
-def ranked(
-    worlds: PartitionWorlds, askable: Flags, worthwhile: float, executor: Executor = IN_PROCESS
-) -> Ints:
-    """The ``askable`` links that put at least ``worthwhile`` pairs of records at risk, best first."""
+def ranked(worlds: PartitionWorlds, askable: Flags, lenient: bool, executor: Executor = IN_PROCESS) -> Ints:
+    """The ``askable`` links that are worth a question, best first. If ``lenient``, any new one is."""
     share = np.where(worlds.links.voted, _SECOND_OPINION, 1)
     at_risk = share * worlds.doubt * worlds.stakes
-    questions = np.flatnonzero(askable & ~worlds.links.rival & (at_risk >= worthwhile))
+    worthwhile_links = (at_risk >= WORTHWHILE) | (lenient & ~worlds.links.voted)
+    questions = np.flatnonzero(askable & ~worlds.links.rival & worthwhile_links)
     gains = share[questions] * expected_gains(worlds, questions, executor)
     return questions[np.lexsort((-at_risk[questions], -gains))]
 

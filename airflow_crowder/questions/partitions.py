@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 from scipy.special import expit
 
+from airflow_crowder.matching.beliefs import DECIDED
 from airflow_crowder.matching.constraints import (
     Constraints,
     join,
@@ -43,9 +44,8 @@ class PartitionWorlds:
         chance = expit(self.links.logit_in_turn + self._basis @ terms)
         start, stride = self._lattice
         pairs = self.links.pairs
-        taken = _decide(
-            self.constraints, pairs.left, pairs.right, (start + stride * number / self.count) % 1 < chance
-        )
+        wanted, decided = (start + stride * number / self.count) % 1 < chance, self.links.logit > DECIDED
+        taken = _decide(self.constraints, pairs.left, pairs.right, wanted, decided)
         return depth_first_forest(pairs.size, pairs.left, pairs.right, taken)
 
     @cached_property
@@ -81,7 +81,7 @@ class PartitionWorlds:
 
 
 @njit(cache=True, nogil=True)
-def _decide(constraints: Constraints, left: Ints, right: Ints, wanted: Flags) -> Flags:
+def _decide(constraints: Constraints, left: Ints, right: Ints, wanted: Flags, decided: Flags) -> Flags:
     # Most links are refused, and matter only if a chain of wanted ones could join their records.
     chained = np.arange(len(constraints.source))
     for link in np.flatnonzero(wanted):
@@ -95,7 +95,7 @@ def _decide(constraints: Constraints, left: Ints, right: Ints, wanted: Flags) ->
             continue
         if not wanted[link]:
             separate(groups, one, other)
-        elif may_join(groups, one, other):
+        elif may_join(groups, one, other, decided[link]):
             join(groups, one, other)
             taken[link] = True
     return taken

@@ -1,13 +1,17 @@
 """Post questions to the crowd, and collect its votes."""
 
-from airflow_crowder.crowds.base import Crowd, Task
-from airflow_crowder.errors import InputError
+import logging
+
+from airflow_crowder.crowds.base import Task
+from airflow_crowder.errors import CrowderError, InputError
 from airflow_crowder.model.questions import Question, State
 from airflow_crowder.model.records import RecordId, Records
 from airflow_crowder.progress import track
 from airflow_crowder.stages.history import place
 from airflow_crowder.stages.resources import Resources, Summary, restartable
 from airflow_crowder.store.ledger import OPEN
+
+log = logging.getLogger(__name__)
 
 
 @restartable
@@ -19,10 +23,10 @@ def post_questions(resources: Resources) -> Summary:
         if reserved:
             snapshot = resources.loaded()
             records = resources.records(snapshot)
-            tasks = _tasks(
+            tasks = tasks_for(
                 _wanted(resources, reserved, records, snapshot.facts["shown"]), records, resources.job.id
             )
-            for receipt in track(_crowd(resources, records).post(tasks), len(tasks), "posting questions"):
+            for receipt in track(resources.crowd(records).post(tasks), len(tasks), "posting questions"):
                 ledger.mark_posted(receipt.key, receipt.reference, receipt.votes)
                 posted += 1
     return {"posted": posted}
@@ -31,17 +35,23 @@ def post_questions(resources: Resources) -> Summary:
 @restartable
 def collect_answers(resources: Resources) -> Summary:
     """Commit the votes that have arrived, and withdraw the open questions that should no longer be asked."""
-    ledger = resources.ledger
+    ledger, kind = resources.ledger, resources.job.crowd.kind
     collected = withdrawn = 0
-    if posted := ledger.questions(State.POSTED):
-        kind = resources.job.crowd and resources.job.crowd.kind
-        if elsewhere := [question.crowd for question in posted if question.crowd != kind]:
-            raise InputError(
-                f"`crowd`: {len(elsewhere)} questions are still open on the {elsewhere[0]} crowd. "
-                "Run with that crowd and `budget: {answers: 0}` to collect or withdraw them."
-            )
-        crowd = _crowd(resources, resources.records(resources.loaded()))
-        collected = sum(map(ledger.add_vote, crowd.collect(posted)))
+    posted = ledger.questions(State.POSTED)
+    if elsewhere := [q.crowd for q in posted if q.crowd not in (kind, "review")]:
+        raise InputError(
+            f"`crowd`: {len(elsewhere)} questions are still open on the {elsewhere[0]} crowd. "
+            "Put that crowd back, and run `crowder cancel` to withdraw them."
+        )
+    if asked := [
+        q for q in ledger.questions(State.POSTED, State.ANSWERED, State.CANCELLED) if q.crowd == kind
+    ]:
+        crowd = resources.crowd(resources.records(resources.loaded()))
+        posted = [question for question in asked if question.state == State.POSTED]
+        votes, known = list(crowd.collect(asked if crowd.revisable else posted)), set(ledger.votes())
+        collected = sum(ledger.add_vote(vote) for vote in votes if vote not in known)
+        for key in crowd.settle(posted, votes):
+            ledger.mark_cancelled(key)
     if ledger.questions(*OPEN):
         with ledger.lock("crowd"):
             withdrawn = _withdraw(resources)
@@ -52,15 +62,41 @@ def collect_answers(resources: Resources) -> Summary:
     }
 
 
+def collect_if_possible(resources: Resources) -> Summary:
+    """For the start of a round: a platform that is down must not hold up the table."""
+    try:
+        return collect_answers(resources)
+    except InputError:
+        raise
+    except CrowderError as error:
+        log.warning("Going on without new answers: %s", error)
+        return {"collected": 0}
+
+
 def _withdraw(resources: Resources) -> int:
     snapshot = resources.loaded()
     records, questions = resources.records(snapshot), resources.ledger.questions(*OPEN)
     wanted = {question.key for question in _wanted(resources, questions, records, snapshot.facts["shown"])}
-    unwanted = [question for question in questions if question.key not in wanted]
-    if not unwanted:
-        return 0
-    crowd = resources.crowd(records)
-    confirmed = list(crowd.cancel(unwanted)) if crowd else [question.key for question in unwanted]
+    return _cancel(resources, [question for question in questions if question.key not in wanted])
+
+
+@restartable
+def cancel_questions(resources: Resources) -> Summary:
+    """Withdraw every open question, keeping the votes that have arrived. Someone may be answering a few."""
+    ledger = resources.ledger
+    if not ledger.entry():
+        return {"collected": 0, "withdrawn": 0, "open_questions": 0}
+    collected = collect_answers(resources)["collected"]
+    with ledger.lock("crowd"):
+        withdrawn = _cancel(resources, ledger.questions(*OPEN))
+    return {"collected": collected, "withdrawn": withdrawn, "open_questions": len(ledger.questions(*OPEN))}
+
+
+def _cancel(resources: Resources, questions: list[Question]) -> int:
+    # Another crowd's questions here were never confirmed as posted, or are only on the review page.
+    confirmed = [question.key for question in questions if question.crowd != resources.job.crowd.kind]
+    if ours := [question for question in questions if question.crowd == resources.job.crowd.kind]:
+        confirmed += resources.crowd(resources.records(resources.loaded())).cancel(ours)
     for key in confirmed:
         resources.ledger.mark_cancelled(key)
     return len(confirmed)
@@ -71,8 +107,6 @@ def _wanted(
 ) -> list[Question]:
     """Those of the open ``questions`` that today's records, crowd, shown fields and budget still allow."""
     job = resources.job
-    if job.crowd is None:
-        return []
     binds = place(questions, records)[2]
     current = [
         question
@@ -81,18 +115,11 @@ def _wanted(
         and question.crowd == job.crowd.kind
         and (question.state == State.POSTED or set(question.left_shown) == set(shown))
     ]
-    room = resources.ledger.spending().room(job.budget, job.crowd.price)
+    room = resources.ledger.spending().room(job.budget, job.crowd.cost)
     return current[: max(len(questions) + room, 0)]
 
 
-def _crowd(resources: Resources, records: Records) -> Crowd:
-    crowd = resources.crowd(records)
-    if crowd is None:
-        raise InputError("`crowd` is missing, but the job has open questions. Put it back.")
-    return crowd
-
-
-def _tasks(questions: list[Question], records: Records, id_column: str) -> list[Task]:
+def tasks_for(questions: list[Question], records: Records, id_column: str) -> list[Task]:
     def show(ids: list[RecordId]) -> list[dict[str, str]]:
         texts = records.text_at(records.locate(ids), list(questions[0].left_shown))
         return [

@@ -41,15 +41,16 @@ def _stop(resources: Resources) -> Stop | None:
     facts = snapshot.facts
     if input_changed(job.input_locations, facts["stamp"]):
         return None
-    votes = ledger.votes()
-    if unseen := len(votes) - facts["published"]["answers"]:
+    if ledger.heard() != facts["published"]["heard"]:
+        votes = ledger.votes()
+        unseen = len(votes) - facts["published"]["answers"]
         latest = [vote.answer for vote in votes[-max(unseen, _UNSURE_IN_A_ROW) :]]
-        useless = len(latest) >= _UNSURE_IN_A_ROW and set(latest) == {Answer.UNSURE}
+        useless = unseen > 0 and len(latest) >= _UNSURE_IN_A_ROW and set(latest) == {Answer.UNSURE}
         return Stop.NO_USABLE_ANSWERS if useless else None
     if ledger.questions(*OPEN):
         return Stop.WAITING
     if target_reached(job, snapshot):
         return Stop.TARGET_REACHED
-    if job.crowd is None or ledger.spending().room(job.budget, job.crowd.price) <= 0:
+    if ledger.spending().room(job.budget, job.crowd.cost) <= 0:
         return Stop.BUDGET_SPENT
     return Stop.NOTHING_WORTH_ASKING

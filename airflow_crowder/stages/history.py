@@ -11,18 +11,20 @@ import pyarrow as pa
 from airflow_crowder.job import Job
 from airflow_crowder.model.arrays import Flags, Ints
 from airflow_crowder.model.history import Ballots, History
-from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.model.pairs import Pairs, Verdicts
 from airflow_crowder.model.questions import Answer, Purpose, Question, State, Vote, fingerprint
 from airflow_crowder.model.records import RecordId, Records
+from airflow_crowder.store.decisions import Action, read_decisions
 from airflow_crowder.store.ledger import OPEN, Ledger
 
 
 @dataclass(frozen=True)
 class Book:
-    """``history`` has what binds now; ``answers`` and ``attempts`` count all that ever happened."""
+    """``history`` has what binds now; the others count all that ever happened."""
 
     history: History
     answers: int
+    heard: int
     attempts: Counter[frozenset[RecordId]]
 
 
@@ -34,6 +36,7 @@ class _Label(NamedTuple):
 
 
 def read_book(ledger: Ledger, job: Job, records: Records, imported: pa.Table | None) -> Book:
+    heard = ledger.heard()  # first, so that what arrives meanwhile is news to the next round
     votes = ledger.votes()  # before the questions, so that every vote's question is among them
     everything = ledger.questions()
     standing = [question for question in everything if question.state != State.CANCELLED]
@@ -48,7 +51,7 @@ def read_book(ledger: Ledger, job: Job, records: Records, imported: pa.Table | N
     ]
     number = {question.key: len(rows) + i for i, question in enumerate(questions)}
     labels += [
-        _Label(number[vote.question], f"crowd {vote.worker}", vote.answer, job.trusts_crowd)
+        _Label(number[vote.question], f"crowd {vote.worker}", vote.answer, job.crowd.trusted)
         for vote in votes
         if vote.question in number
     ]
@@ -61,8 +64,9 @@ def read_book(ledger: Ledger, job: Job, records: Records, imported: pa.Table | N
         np.array([Purpose.IMPORTED] * len(rows) + [question.purpose for question in questions], str),
         np.array([False] * len(rows) + [question.state in OPEN for question in questions], bool),
         _ballots([label for label in labels if label.answer != Answer.UNSURE], asked),
+        _decided(ledger, records),
     )
-    return Book(history, len(votes), Counter(frozenset((q.left, q.right)) for q in everything))
+    return Book(history, len(votes), heard, Counter(frozenset((q.left, q.right)) for q in everything))
 
 
 def _ballots(labels: list[_Label], asked: Pairs) -> Ballots:
@@ -74,6 +78,16 @@ def _ballots(labels: list[_Label], asked: Pairs) -> Ballots:
         np.array([label.answer == Answer.YES for label in labels], bool),
         np.array([label.trusted for label in labels], bool),
     )
+
+
+def _decided(ledger: Ledger, records: Records) -> Verdicts:
+    """The last standing decision on each pair of current records, oldest first."""
+    standing = [decision for decision in read_decisions(ledger) if not decision.undone_by]
+    latest = {frozenset((d.left, d.right)): d for d in standing}
+    standing = sorted(latest.values(), key=lambda decision: decision.number)
+    left, right = records.locate([d.left for d in standing]), records.locate([d.right for d in standing])
+    known, same = (left >= 0) & (right >= 0), np.array([d.action == Action.MERGE for d in standing], bool)
+    return Verdicts(Pairs.between(len(records), left[known], right[known]), same[known])
 
 
 def vote_name(vote: Vote) -> str:

@@ -1,5 +1,6 @@
 """Load the records, and compare them if they or the settings changed."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder import __version__
+from airflow_crowder.model.questions import State
 from airflow_crowder.model.records import Records, qualified_ids
 from airflow_crowder.stages.export import require_not_an_input
+from airflow_crowder.stages.history import place
 from airflow_crowder.stages.resources import Resources, Summary, digest, restartable
 from airflow_crowder.tables.locations import stamp
 from airflow_crowder.tables.pair_files import read_labels, read_scores
 from airflow_crowder.tables.sources import read_records
 
+log = logging.getLogger(__name__)
+
 _COMPARE_SETTINGS = {
     "preset",
     "fields",
     "kinds",
+    "images",
     "rules",
     "source",
     "candidates",
@@ -66,9 +72,10 @@ def load(resources: Resources) -> Summary:
         parts |= {"index": index, "text": records.text}
     if labels and facts["labels"] != base.facts.get("labels"):
         parts["labels"] = labels
-    resources.crowd(records)
+    if not job.crowd.outside:  # a platform that is down must not hold up the table
+        resources.crowd(records)
     preset = resources.preset(records)
-    facts["shown"] = job.show or preset.fields
+    facts["shown"] = job.show or list(dict.fromkeys([*preset.fields, *(job.images or ())]))
     if facts["compared"] != base.facts.get("compared"):
         compared = preset.compare(scored, resources.executor)
         parts |= compared
@@ -79,7 +86,14 @@ def load(resources: Resources) -> Summary:
             "model": None,
         }
 
-    resources.ledger.register({"inputs": job.input_locations})
+    if previous and "index" in parts:
+        answered = resources.ledger.questions(State.ANSWERED)
+        if lost := int((place(answered, previous)[2] & ~place(answered, records)[2]).sum()):
+            log.warning(
+                "%d answers no longer bind: their records are gone, or what was shown has changed", lost
+            )
+
+    resources.ledger.register({"inputs": job.input_locations, "job": job.for_other_processes()})
     if any(base.facts.get(name) != fact for name, fact in facts.items()):
         base = resources.snapshots.commit(base, parts, facts)
     return {"records": len(records), "pairs": base.facts["pairs"], "changed": bool(parts)}

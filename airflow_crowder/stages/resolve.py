@@ -20,7 +20,7 @@ def resolve(resources: Resources) -> Summary:
 
     records = resources.records(snapshot)
     compared, history = resources.compared(snapshot), resources.book(snapshot).history
-    labels, estimate = resources.preset(records).resolve(
+    labels, estimate, links = resources.preset(records).resolve(
         compared, history, facts["model"], resources.executor
     )
     previous = _published_ids(resources, snapshot, records.keys)
@@ -32,10 +32,12 @@ def resolve(resources: Resources) -> Summary:
         "estimated_f1": round(estimate.f1, 4) if estimate else None,
         "estimated_f1_interval": [round(estimate.low, 4), round(estimate.high, 4)] if estimate else None,
         "answers": facts["trained_on"],
+        "heard": facts["trained_heard"],
         "assignment": digest(records.keys.tobytes(), entity_ids.tobytes()),
     }
     parts = {
         "entities": pa.table({"key": records.keys, "entity_id": entity_ids, "confidence": confidence}),
+        "links": links,
         "resolved_index": snapshot.parts["index"],
         "resolved_text": snapshot.parts["text"],
     }

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from airflow_crowder.cluster import DaskExecutor
 from airflow_crowder.errors import InputError
-from airflow_crowder.job import Dask, Job, ledger_url
+from airflow_crowder.job import Dask, Job
 from airflow_crowder.model.records import Records
+from airflow_crowder.settings import ledger_url
 from airflow_crowder.stages.history import Book, read_book
 from airflow_crowder.store.ledger import Ledger
 from airflow_crowder.store.snapshots import Snapshot, Snapshots, Superseded
 from airflow_crowder.tables.locations import locate
 
 if TYPE_CHECKING:
-    from airflow_crowder.crowds.base import Crowd
+    from airflow_crowder.crowds.base import Access, Crowd
     from airflow_crowder.presets.base import Compared, Preset
 
 T = TypeVar("T")
@@ -30,13 +31,34 @@ _ATTEMPTS = 20
 class Resources:
     """A job with its ledger, snapshots and executor. The arguments override the job's own settings."""
 
-    def __init__(self, job: Job, *, ledger: str | None = None, dask: Dask | None = None) -> None:
+    def __init__(
+        self, job: Job, *, ledger: str | None = None, dask: Dask | None = None, access: "Access | None" = None
+    ) -> None:
         self.job = job
         self.ledger_url = _ledger_url(job, ledger)
         self.ledger = Ledger(self.ledger_url, job.name)
         self.snapshots = Snapshots(locate(job.folder) / "snapshots", self.ledger)
         self.executor = DaskExecutor(dask or job.dask)
+        self.access = access
         self._kept: dict[str, tuple[Hashable, Any]] = {}
+
+    @classmethod
+    def registered(cls, name: str, ledger_url: str, access: "Access | None" = None) -> Self | None:
+        """For a process without the job file: it can read results and write votes, but not resolve."""
+        ledger = Ledger(ledger_url, name)
+        try:
+            entry = ledger.entry()
+        finally:
+            ledger.close()
+        return entry and cls(Job.model_validate(entry.registration["job"]), ledger=ledger_url, access=access)
+
+    def reread_job(self) -> None:
+        """Follow the settings that the job last ran with."""
+        if entry := self.ledger.entry():
+            job = Job.model_validate(entry.registration["job"])
+            if job.folder != self.job.folder:
+                self.snapshots = Snapshots(locate(job.folder) / "snapshots", self.ledger)
+            self.job = job
 
     def __enter__(self) -> Self:
         return self
@@ -77,7 +99,7 @@ class Resources:
         preset = PaperPreset if self.job.preset == "paper" else DefaultPreset
         return self._keep("preset", records, lambda: preset(self.job, records))
 
-    def crowd(self, records: Records) -> "Crowd | None":
+    def crowd(self, records: Records) -> "Crowd":
         from airflow_crowder.crowds.connect import connect
 
         def similarity() -> Any:
@@ -85,10 +107,7 @@ class Resources:
 
             return PaperPreset(self.job, records).similarity()
 
-        settings = self.job.crowd
-        if settings is None:
-            return None
-        return self._keep("crowd", records, lambda: connect(settings, records, similarity, self.job.seed))
+        return self._keep("crowd", records, lambda: connect(self.job, self.access, records, similarity))
 
     def _keep(self, name: str, state: Hashable, build: Callable[[], T]) -> T:
         if name not in self._kept or self._kept[name][0] != state:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from airflow_crowder.stages.ask import collect_answers, post_questions
+from airflow_crowder.stages.ask import collect_answers, collect_if_possible, post_questions
 from airflow_crowder.stages.conclude import Stop, conclude
 from airflow_crowder.stages.load import load
 from airflow_crowder.stages.publish import publish
@@ -16,6 +16,13 @@ from airflow_crowder.stages.watch import input_changed
 log = logging.getLogger(__name__)
 
 
+def refresh(resources: Resources) -> Summary:
+    """Publish what the loaded records, the votes and the decisions now give. It asks nothing."""
+    train_mapping(resources)
+    resolve(resources)
+    return publish(resources)
+
+
 def run_rounds(resources: Resources, on_publish: Callable[[Summary], object] = lambda _: None) -> Stop:
     """Run until the budget is spent, nothing is worth asking, or people must answer."""
     number = 0
@@ -23,10 +30,8 @@ def run_rounds(resources: Resources, on_publish: Callable[[Summary], object] = l
         number += 1
         if number == 1 or input_changed(resources.job.input_locations, resources.loaded().facts["stamp"]):
             log.info("Loaded {records:,} records, with {pairs:,} candidate pairs".format(**load(resources)))
-        collect_answers(resources)
-        train_mapping(resources)
-        resolve(resources)
-        result = publish(resources)
+        collect_if_possible(resources)
+        result = refresh(resources)
         estimate = "" if result["estimated_f1"] is None else f", estimated F1 {result['estimated_f1']:.3f}"
         log.info("Round {}: {answers:,} answers, {entities:,} entities{}".format(number, estimate, **result))
         on_publish(result)

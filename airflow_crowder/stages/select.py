@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from airflow_crowder.model.questions import Question, question_key
+from airflow_crowder.crowds.base import Task
+from airflow_crowder.model.questions import Question, State, question_key
 from airflow_crowder.model.records import Records
 from airflow_crowder.presets.base import Selection
+from airflow_crowder.stages.ask import tasks_for
 from airflow_crowder.stages.conclude import target_reached
 from airflow_crowder.stages.history import Book, fingerprints
 from airflow_crowder.stages.resources import Resources, Summary, restartable
@@ -14,29 +16,35 @@ from airflow_crowder.store.ledger import OPEN
 
 @restartable
 def select_questions(resources: Resources) -> Summary:
-    """Top the open questions up to ``batch_size``, so that running twice asks no more than running once."""
+    """Top the open questions up to a batch, so that running twice asks no more than running once."""
     job, ledger = resources.job, resources.ledger
-    if job.crowd is None:
-        return {"selected": 0}
     with ledger.lock("select"):
-        room = ledger.spending().room(job.budget, job.crowd.price)
-        count = min(room, job.batch_size - len(ledger.questions(*OPEN)))
-        if count <= 0:
-            return {"selected": 0}
-        snapshot = trained(resources)
-        if target_reached(job, snapshot):
-            return {"selected": 0}
-        records, book = resources.records(snapshot), resources.book(snapshot)
-        selections = resources.preset(records).select(
-            resources.compared(snapshot), book.history, snapshot.facts["model"], count, resources.executor
+        wanted = _next_questions(resources)
+        reserved = wanted and ledger.reserve(
+            wanted, budget=job.budget, price=job.crowd.cost, max_open=job.questions_per_round
         )
-        wanted = [
-            question
-            for selection in selections
-            for question in _questions(selection, resources, records, book, snapshot.facts["shown"])
-        ]
-        reserved = ledger.reserve(wanted, budget=job.budget, price=job.crowd.price, max_open=job.batch_size)
     return {"selected": len(reserved)}
+
+
+@restartable
+def preview_questions(resources: Resources) -> list[Task]:
+    """What the next round would post. It reserves nothing."""
+    questions = resources.ledger.questions(State.RESERVED) + _next_questions(resources)
+    return tasks_for(questions, resources.records(resources.loaded()), resources.job.id)
+
+
+def _next_questions(resources: Resources) -> list[Question]:
+    job, ledger = resources.job, resources.ledger
+    room = ledger.spending().room(job.budget, job.crowd.cost)
+    count = min(room, job.questions_per_round - len(ledger.questions(*OPEN)))
+    if count <= 0 or target_reached(job, snapshot := trained(resources)):
+        return []
+    records, book = resources.records(snapshot), resources.book(snapshot)
+    selections = resources.preset(records).select(
+        resources.compared(snapshot), book.history, snapshot.facts["model"], count, resources.executor
+    )
+    shown = snapshot.facts["shown"]
+    return [question for some in selections for question in _questions(some, resources, records, book, shown)]
 
 
 def _questions(
@@ -59,5 +67,5 @@ def _questions(
             right_shown=fingerprints(right_text),
             purpose=selection.purpose,
             attempt=attempt,
-            crowd=job.crowd.kind if job.crowd else "",
+            crowd=job.crowd.kind,
         )

@@ -16,12 +16,14 @@ def trained(resources: Resources) -> Snapshot:
     snapshot = resources.loaded()
     book = resources.book(snapshot)
     job, facts = resources.job, snapshot.facts
-    settings = job.model_dump(include=_MODEL_SETTINGS), job.trusts_crowd, job.trusts_labels
-    inputs = digest(facts["compared"], facts["labels"], book.answers, settings)
+    settings = job.model_dump(include=_MODEL_SETTINGS), job.crowd.trusted, job.trusts_labels
+    inputs = digest(facts["compared"], facts["labels"], book.heard, settings)
     if facts["trained"] == inputs:
         return snapshot
     preset = resources.preset(resources.records(snapshot))
     model = preset.train(resources.compared(snapshot), book.history)
     return resources.snapshots.commit(
-        snapshot, {}, {"trained": inputs, "trained_on": book.answers, "model": model}
+        snapshot,
+        {},
+        {"trained": inputs, "trained_on": book.answers, "trained_heard": book.heard, "model": model},
     )

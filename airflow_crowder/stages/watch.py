@@ -1,21 +1,38 @@
-"""Whether a wait for people is over, told from the ledger alone."""
+"""Whether a wait for people is over. Looking writes nothing."""
 
 from airflow_crowder.crowds.connect import peek
 from airflow_crowder.model.questions import State
-from airflow_crowder.store.ledger import Ledger
+from airflow_crowder.stages.resources import Resources
+from airflow_crowder.store.decisions import read_decisions
 from airflow_crowder.tables.locations import stamp
 
 
-def reason_to_wake(ledger: Ledger, loaded_stamp: str | None) -> str | None:
-    """``"answers"`` once no posted question lacks a vote, ``"new input"``, or ``None``. Writes nothing."""
-    entry = ledger.entry()
-    if entry is None:
-        return None  # this machine cannot see the job's SQLite file, so only the deadline ends the wait
-    posted = ledger.questions(State.POSTED)
-    if not posted or {q.key for q in posted} <= {vote.question for vote in peek(posted[0].crowd, posted)}:
-        return "answers"
-    return "new input" if input_changed(entry.registration["inputs"], loaded_stamp) else None
+def waiting_state(resources: Resources) -> dict[str, int | str | None]:
+    """What ``reason_to_wake`` compares with. The review page's queue is refilled before it runs dry."""
+    posted = len(resources.ledger.questions(State.POSTED))
+    return {
+        "stamp": resources.loaded().facts["stamp"],
+        "decisions": _decisions(resources),
+        "enough_left": posted * 2 // 3 if resources.job.crowd.kind == "review" else 0,
+    }
+
+
+def reason_to_wake(
+    resources: Resources, *, stamp: str | None, decisions: int, enough_left: int
+) -> str | None:
+    """``"answers"``, ``"decisions"``, ``"new input"``, or ``None``."""
+    entry, posted = resources.ledger.entry(), resources.ledger.questions(State.POSTED)
+    if entry and input_changed(entry.registration["inputs"], stamp):
+        return "new input"
+    if _decisions(resources) != decisions:
+        return "decisions"
+    answered = {vote.question for vote in peek(resources.job, resources.access, posted)} if posted else set()
+    return "answers" if len(posted) - len(answered) <= enough_left else None
 
 
 def input_changed(locations: list[str], loaded_stamp: str | None) -> bool:
     return stamp(locations) not in (None, loaded_stamp)
+
+
+def _decisions(resources: Resources) -> int:
+    return sum(2 if decision.undone_by else 1 for decision in read_decisions(resources.ledger))

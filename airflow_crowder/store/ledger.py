@@ -12,7 +12,7 @@ from airflow_crowder.job import Budget
 from airflow_crowder.model.questions import Answer, Purpose, Question, State, Vote
 from airflow_crowder.model.records import RecordId
 from airflow_crowder.store.database import Database
-from airflow_crowder.store.schema import jobs, questions, votes
+from airflow_crowder.store.schema import decisions, jobs, questions, votes
 from airflow_crowder.store.spending import MILLIONTHS, Spending, spending
 
 OPEN = (State.RESERVED, State.POSTED)
@@ -73,14 +73,26 @@ class Ledger:
             questions.c.job == self.job, questions.c.state.in_(states or list(State))
         )
         with self.database.reading() as connection:
-            return [_question(row) for row in connection.execute(query.order_by(questions.c.number))]
+            return [question_of(row) for row in connection.execute(query.order_by(questions.c.number))]
 
     def votes(self) -> list[Vote]:
-        """Oldest first."""
+        """Oldest first, each as it was last revised."""
         query = select(votes).where(votes.c.job == self.job).order_by(votes.c.number)
         with self.database.reading() as connection:
-            rows = connection.execute(query)
-            return [Vote(row.question, row.reference, row.worker, Answer(row.answer)) for row in rows]
+            latest = {(row.question, row.reference): row for row in connection.execute(query)}
+        return [
+            Vote(row.question, row.reference, row.worker, Answer(row.answer), in_utc(row.created_at))
+            for row in latest.values()
+            if row.answer
+        ]
+
+    def heard(self) -> int:
+        """Grows with every vote, revision and decision."""
+        with self.database.reading() as connection:
+            return sum(
+                connection.scalar(select(func.count()).where(t.c.job == self.job)) or 0
+                for t in (votes, decisions)
+            )
 
     def spending(self) -> Spending:
         with self.database.reading() as connection:
@@ -90,7 +102,7 @@ class Ledger:
         self, wanted: Sequence[Question], *, budget: Budget, price: Decimal, max_open: int
     ) -> list[Question]:
         """Write as many of ``wanted`` as the budget and ``max_open`` allow, leaving out known keys."""
-        with self._changing() as connection:
+        with self.changing() as connection:
             ours = questions.c.job == self.job
             still_open = connection.scalar(select(func.count()).where(ours, questions.c.state.in_(OPEN))) or 0
             room = min(spending(connection, self.job).room(budget, price), max_open - still_open)
@@ -109,20 +121,20 @@ class Ledger:
 
     def mark_posted(self, key: str, reference: str, answers: Sequence[Vote] = ()) -> None:
         """Note that the crowd has a question, together with any votes that it gave at once."""
-        with self._changing() as connection:
+        with self.changing() as connection:
             posted = self._update_question(key, state=State.POSTED, reference=reference)
             connection.execute(posted.where(questions.c.state == State.RESERVED))
             for vote in answers:
-                self._add(connection, vote)
+                self.write_vote(connection, vote)
 
     def add_vote(self, vote: Vote) -> bool:
         """Keep a vote, even a late or surplus one. False if it was already here."""
-        with self._changing() as connection:
-            return self._add(connection, vote)
+        with self.changing() as connection:
+            return self.write_vote(connection, vote)
 
     def mark_cancelled(self, key: str) -> None:
         """Release the reservation of an open question whose cancellation the crowd has confirmed."""
-        with self._changing() as connection:
+        with self.changing() as connection:
             cancelled = self._update_question(key, state=State.CANCELLED, charged=0)
             connection.execute(cancelled.where(questions.c.state.in_(OPEN)))
 
@@ -130,21 +142,33 @@ class Ledger:
         self.database.close()
 
     @contextmanager
-    def _changing(self) -> Iterator[Connection]:
+    def changing(self, *, revise: bool = True) -> Iterator[Connection]:
+        """A transaction that locks the job's row, so that checking a cap and reserving are one step."""
         with self.database.writing() as connection:
-            # This also locks the job's row, so that checking a cap and reserving are one step.
-            connection.execute(self._update_job(revision=jobs.c.revision + 1))
+            connection.execute(self._update_job(revision=jobs.c.revision + int(revise)))
             yield connection
 
-    def _add(self, connection: Connection, vote: Vote) -> bool:
-        earlier = select(votes.c.reference).where(votes.c.job == self.job, votes.c.question == vote.question)
-        references = connection.scalars(earlier).all()
-        if vote.reference in references:
+    def write_vote(self, connection: Connection, vote: Vote, *, taken_back: bool = False) -> bool:
+        """Within ``changing``. Changing an answer is free, and taking it back reopens its question."""
+        about = votes.c.job == self.job, votes.c.question == vote.question
+        rows = connection.execute(
+            select(votes.c.reference, votes.c.answer).where(*about).order_by(votes.c.number)
+        ).all()
+        answers, answer = {row.reference: row.answer for row in rows}, None if taken_back else vote.answer
+        if answers.get(vote.reference) == answer:
             return False
-        connection.execute(insert(votes).values(job=self.job, created_at=datetime.now(UTC), **vars(vote)))
+        names = {
+            "job": self.job,
+            "question": vote.question,
+            "reference": vote.reference,
+            "worker": vote.worker,
+        }
         connection.execute(
-            self._update_question(vote.question, state=State.ANSWERED, charged=len(references) + 1)
+            insert(votes).values(**names, revision=len(rows), answer=answer, created_at=datetime.now(UTC))
         )
+        standing = sum(map(bool, (answers | {vote.reference: answer}).values()))
+        state = State.ANSWERED if standing else State.POSTED
+        connection.execute(self._update_question(vote.question, state=state, charged=max(standing, 1)))
         return True
 
     def _update_job(self, **values: Any) -> Update:
@@ -154,6 +178,11 @@ class Ledger:
         return update(questions).where(questions.c.job == self.job, questions.c.key == key).values(values)
 
 
+def in_utc(moment: datetime) -> datetime:
+    """SQLite keeps no time zone."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
 def _columns(question: Question) -> dict[str, Any]:
     columns = dict(vars(question))
     for side in ("left", "right"):
@@ -161,7 +190,7 @@ def _columns(question: Question) -> dict[str, Any]:
     return columns
 
 
-def _question(row: Row[Any]) -> Question:
+def question_of(row: Row[Any]) -> Question:
     return Question(
         key=row.key,
         left=RecordId(row.left_source, row.left_id),

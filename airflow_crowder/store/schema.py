@@ -59,11 +59,37 @@ votes = Table(
     Column("job", Text, nullable=False),
     Column("question", Text, nullable=False),
     Column("reference", Text, nullable=False),
+    Column("revision", Integer, nullable=False),  # a changed answer is a new row, and the last one stands
     Column("worker", Text, nullable=False),
-    Column("answer", Text, nullable=False),
+    Column("answer", Text),  # null once taken back
     Column("created_at", DateTime(timezone=True), nullable=False),
-    UniqueConstraint("job", "question", "reference", name="crowder_votes_reference"),
+    UniqueConstraint("job", "question", "reference", "revision", name="crowder_votes_reference"),
     ForeignKeyConstraint(
         ["job", "question"], [questions.c.job, questions.c.key], name="crowder_votes_question"
     ),
+)
+
+decisions = Table(
+    "crowder_decisions",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("left_source", Text, nullable=False),
+    Column("left_id", Text, nullable=False),
+    Column("right_source", Text, nullable=False),
+    Column("right_id", Text, nullable=False),
+    Column("undoes", Integer),
+    Column("steward", Text, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    ForeignKeyConstraint(["job"], [jobs.c.name], name="crowder_decisions_job"),
+)
+
+leases = Table(
+    "crowder_leases",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("question", Text, primary_key=True),
+    Column("worker", Text, nullable=False),
+    Column("expires", BigInteger, nullable=False),  # in seconds since the epoch
 )

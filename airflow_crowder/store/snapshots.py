@@ -59,6 +59,9 @@ class Snapshots:
             manifest = json.loads(stream.read())
         if manifest["format"] > FORMAT:
             raise CrowderError(f"{self._folder} was written by a newer airflow-crowder. Upgrade this one.")
+        self._tables = {
+            name: table for name, table in self._tables.items() if name in manifest["parts"].values()
+        }
         return Snapshot(entry.snapshot, manifest["version"], manifest["parts"], manifest["facts"])
 
     def read(self, snapshot: Snapshot, part: str) -> pa.Table:

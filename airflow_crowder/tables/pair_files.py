@@ -16,29 +16,26 @@ from airflow_crowder.tables.text_table import TextTable
 
 log = logging.getLogger(__name__)
 
-_WORDS = {
-    Answer.YES: ("yes", "y", "true", "1", "1.0", "same", "match"),
-    Answer.NO: ("no", "n", "false", "0", "0.0", "different", "distinct"),
-    Answer.UNSURE: ("unsure", "?"),
-}
-_ANSWERS = {word: answer for answer, words in _WORDS.items() for word in words}
+_LABELS = pa.schema(
+    {"left": pa.int32(), "right": pa.int32()} | dict.fromkeys(("answer", "worker", "vote"), pa.string())
+)
 
 
 def read_labels(location: str, encoding: str, records: Records) -> pa.Table:
     """``left`` and ``right`` as positions, ``answer``, ``worker`` and ``vote``, for the rows with an answer."""
-    parts = []
+    parts = [_LABELS.empty_table()]
     for table, left, right in _placed(location, encoding, records, "`labels`"):
         answers = []
         for row, cell in enumerate(table.table[table.find("answer", "`labels`")].to_pylist()):
-            if (word := cell.strip().casefold()) and word not in _ANSWERS:
+            if cell.strip() and Answer.read(cell) is None:
                 raise InputError(
                     f"{table.place(row)}: {cell[:40]!r} is not an answer. Write yes, no or unsure."
                 )
-            answers.append(_ANSWERS.get(word))
+            answers.append(Answer.read(cell))
         found = {"left": left, "right": right, "answer": pa.array(answers, pa.string())}
         part = pa.table(found | {name: table.optional(name) for name in ("worker", "vote")})
         parts.append(part.filter((left >= 0) & (right >= 0) & (left != right)).drop_null())
-    return pa.concat_tables(parts)
+    return pa.concat_tables(part.cast(_LABELS) for part in parts)
 
 
 def read_scores(location: str, encoding: str, records: Records) -> tuple[Pairs, Floats]:
@@ -72,7 +69,9 @@ def _placed(
 ) -> Iterator[tuple[TextTable, Ints, Ints]]:
     """Each table with the positions of its pairs' records, or -1. Records come and go, so a few may be missing."""
     named_sources = bool(records.index["source"][0].as_py())
-    for table in read_tables(location, id_column="left", encoding=encoding, setting=setting):
+    for table in read_tables(
+        location, id_column="left", encoding=encoding, setting=setting, may_be_empty=setting == "`labels`"
+    ):
         ends = []
         for side in ("left", "right"):
             ids = table.required(side, setting).to_pylist()
@@ -81,9 +80,9 @@ def _placed(
             )
             ends.append(records.locate(list(map(RecordId, sources, ids))))
         absent = np.flatnonzero((ends[0] < 0) | (ends[1] < 0))
-        if len(absent) == table.table.num_rows:
+        if max(ends[0].max(), ends[1].max()) < 0:
             raise InputError(
-                f"{table.place(0)}: no row names two of the job's records. Put their ids in `left` and `right`."
+                f"{table.place(0)}: no row names any of the job's records. Put their ids in `left` and `right`."
             )
         if len(absent):
             log.warning(

@@ -5,6 +5,7 @@ from io import TextIOWrapper
 from typing import TYPE_CHECKING, Any, TextIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from airflow_crowder.errors import InputError
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def read_tables(
-    location: "str | pd.DataFrame", *, id_column: str, encoding: str, setting: str
+    location: "str | pd.DataFrame", *, id_column: str, encoding: str, setting: str, may_be_empty: bool = False
 ) -> list[TextTable]:
     """The tables with rows at ``location``, which the job names under ``setting``."""
     if not isinstance(location, str):
@@ -26,10 +27,8 @@ def read_tables(
         tables = [_read_file(file, id_column, encoding) for file in files]
     else:
         raise InputError(f"{location}: there is no such file. Correct {setting}, or put the file there.")
-    if not any(table.table.num_rows for table in tables):
-        raise InputError(
-            f"{tables[0].name}: there are no rows. Add rows below the header, or correct {setting}."
-        )
+    if not may_be_empty and not any(table.table.num_rows for table in tables):
+        raise InputError(f"{tables[0].name}: there are no rows. Add rows below the header.")
     return [table for table in tables if table.table.num_rows]
 
 
@@ -92,6 +91,11 @@ def _text_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
             None if x is None or x != x else f"{x:.0f}" if x.is_integer() else str(x)
             for x in column.to_pylist()
         ]
+    elif (
+        pa.types.is_timestamp(column.type)
+        and pc.all(pc.equal(column, pc.floor_temporal(column, unit="day"))).as_py()
+    ):
+        return column.cast(pa.date32())  # pandas keeps dates as midnights
     elif pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
         cells = [_as_text(value) for value in column.to_pylist()]
     else:
@@ -100,6 +104,8 @@ def _text_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def from_frame(frame: "pd.DataFrame") -> TextTable:
+    if frame.index.name is not None and frame.index.name not in frame.columns:
+        frame = frame.reset_index()  # a named index may be the id
     columns = [
         _text_column(pa.array(values.astype("string") if values.dtype == object else values))
         for _, values in frame.items()

@@ -1,5 +1,6 @@
 """A job's input tables, checked and joined into records."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,6 +12,8 @@ from airflow_crowder.job import Job, Source
 from airflow_crowder.model.records import Records, content_hashes, qualified_ids
 from airflow_crowder.tables.read import read_tables
 from airflow_crowder.tables.text_table import TextTable, column_key
+
+log = logging.getLogger(__name__)
 
 
 def read_records(job: Job) -> Records:
@@ -27,7 +30,14 @@ def read_records(job: Job) -> Records:
     ]
     # Columns take the job's spelling, or else that of the first table to have them.
     spelling = {column_key(name): name for name, _ in _named_columns(job)}
-    text = pa.concat_tables([_text(*table, job, spelling) for table in tables], promote_options="default")
+    texts = [_text(*table, job, spelling) for table in tables]
+    text = pa.concat_tables(texts, promote_options="default")
+    lone = [name for name in text.column_names if sum(name in part.column_names for part in texts) == 1]
+    if len(job.sources) > 1 and (lone := [name for name in lone if name in (job.fields or lone)]):
+        log.warning(
+            "Only one source has %s. If another spells it differently, map it under `columns`.",
+            ", ".join(map(repr, lone)),
+        )
     text = pa.table({name: text[name].fill_null("") for name in text.column_names})
     for name, setting in _named_columns(job):
         if name not in text.column_names:
@@ -53,6 +63,7 @@ def _named_columns(job: Job) -> Iterator[tuple[str, str]]:
     named = {
         "`source.column`": job.source and [job.source.column],
         "`show`": job.show,
+        "`images`": job.images,
         "`candidates.keys`": job.candidates.keys,
         "`rules.never_if_different`": job.rules.never_if_different,
         "`kinds`": list(job.kinds),

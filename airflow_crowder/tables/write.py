@@ -7,7 +7,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from airflow_crowder.errors import InputError
-from airflow_crowder.job import TABLE_SUFFIXES
+from airflow_crowder.settings import TABLE_SUFFIXES
 from airflow_crowder.tables.locations import File
 
 

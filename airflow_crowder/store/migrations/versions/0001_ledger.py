@@ -1,4 +1,4 @@
-"""Jobs, questions and votes."""
+"""Jobs, questions, votes, decisions and leases."""
 
 from alembic import op
 from sqlalchemy import (
@@ -53,13 +53,35 @@ def upgrade() -> None:
         Column("job", Text, nullable=False),
         Column("question", Text, nullable=False),
         Column("reference", Text, nullable=False),
+        Column("revision", Integer, nullable=False),
         Column("worker", Text, nullable=False),
-        Column("answer", Text, nullable=False),
+        Column("answer", Text),
         Column("created_at", DateTime(timezone=True), nullable=False),
-        UniqueConstraint("job", "question", "reference", name="crowder_votes_reference"),
+        UniqueConstraint("job", "question", "reference", "revision", name="crowder_votes_reference"),
         ForeignKeyConstraint(
             ["job", "question"],
             ["crowder_questions.job", "crowder_questions.key"],
             name="crowder_votes_question",
         ),
+    )
+    op.create_table(
+        "crowder_decisions",
+        Column("number", Integer, primary_key=True),
+        Column("job", Text, nullable=False),
+        Column("action", Text, nullable=False),
+        Column("left_source", Text, nullable=False),
+        Column("left_id", Text, nullable=False),
+        Column("right_source", Text, nullable=False),
+        Column("right_id", Text, nullable=False),
+        Column("undoes", Integer),
+        Column("steward", Text, nullable=False),
+        Column("created_at", DateTime(timezone=True), nullable=False),
+        ForeignKeyConstraint(["job"], ["crowder_jobs.name"], name="crowder_decisions_job"),
+    )
+    op.create_table(
+        "crowder_leases",
+        Column("job", Text, primary_key=True),
+        Column("question", Text, primary_key=True),
+        Column("worker", Text, nullable=False),
+        Column("expires", BigInteger, nullable=False),
     )

@@ -1,0 +1,133 @@
+"""Questions as Excel files in a folder, read back as people saved them."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from io import BytesIO, TextIOWrapper
+from zipfile import BadZipFile
+
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from airflow_crowder.crowds.base import Crowd, Receipt, Task
+from airflow_crowder.errors import InputError
+from airflow_crowder.model.questions import Answer, Question, Vote
+from airflow_crowder.tables.delimited import read_delimited
+from airflow_crowder.tables.locations import File
+from airflow_crowder.tables.text_table import column_key
+
+log = logging.getLogger(__name__)
+
+_PROMPT = "Are A and B the same? Write yes, no or unsure under “answer”, then save the file in this folder."
+# Keeps Excel from reading a key such as 12e345 as a number.
+_KEY_PREFIX = "q"
+_CELL_CHARACTERS = 32_000
+
+
+class SpreadsheetCrowd(Crowd):
+    revisable = True
+
+    def __init__(self, folder: File, instructions: str) -> None:
+        self._folder, self._instructions = folder, instructions
+
+    def post(self, tasks: Sequence[Task]) -> Iterator[Receipt]:
+        out = {key for key, *_ in self._rows()}
+        if new := [task for task in tasks if task.question.key not in out]:
+            names = {file.name for file in self._folder.children()}
+            number = 1 + sum(name.startswith("questions-") for name in names)
+            # The key keeps the name apart from that of a file which someone took away to fill in.
+            file = self._folder / f"questions-{number:03}-{new[0].question.key[:6]}.xlsx"
+            with file.replace() as stream:
+                stream.write(self._workbook(new))
+            log.info("Wrote %d questions to %s", len(new), file)
+        return (Receipt(task.question.key) for task in tasks)
+
+    def collect(self, questions: Sequence[Question]) -> list[Vote]:
+        """A question has one vote. Where copies of a file differ, the newest answer stands."""
+        wanted, found = {question.key for question in questions}, {}
+        for key, cell, worker, place in self._rows():
+            if answer := Answer.read(cell):
+                found[key] = Vote(key, "row", worker or "spreadsheet", answer)
+            elif cell:
+                log.warning("%s: %r is not an answer. Write yes, no or unsure.", place, cell[:40])
+        return [vote for key, vote in found.items() if key in wanted]
+
+    def cancel(self, questions: Sequence[Question]) -> list[str]:
+        answered = {vote.question for vote in self.collect(questions)}
+        return [question.key for question in questions if question.key not in answered]
+
+    def _workbook(self, tasks: Sequence[Task]) -> bytes:
+        book = Workbook()
+        sheet = book.worksheets[0]
+        header = [
+            "answer",
+            *(f"{name} {side}" for name, *_ in tasks[0].rows for side in "AB"),
+            "by",
+            "question",
+        ]
+        rows = [
+            ["", *(cell for _, *pair in t.rows for cell in pair), "", _KEY_PREFIX + t.question.key]
+            for t in tasks
+        ]
+        for number, row in enumerate([[f"{_PROMPT} {self._instructions}".strip()], header, *rows], start=1):
+            for column, text in enumerate(row, start=1):
+                if text:
+                    cell = sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(" ", text)[:_CELL_CHARACTERS])
+                    cell.data_type, cell.quotePrefix = "s", True  # or "=1+1" would be a formula
+                    cell.alignment = Alignment(wrap_text=number > 1, vertical="top")
+                    cell.font = Font(bold=number == 2)
+            sheet.cell(number, 1).fill = PatternFill("solid" if number > 2 else None, "FFF8DC")
+        for column in range(2, len(header) - 1):
+            sheet.column_dimensions[get_column_letter(column)].width = 32
+        sheet.freeze_panes = "B3"
+        sheet.auto_filter.ref = f"A2:{get_column_letter(len(header))}{len(rows) + 2}"
+        sheet.add_data_validation(
+            DataValidation(type="list", formula1='"yes,no,unsure"', sqref=f"A3:A{len(rows) + 2}")
+        )
+        saved = BytesIO()
+        book.save(saved)
+        return saved.getvalue()
+
+    def _rows(self) -> Iterator[tuple[str, str, str, str]]:
+        """Key, answer, worker and place of every row, from the oldest file to the newest."""
+        files = [file for file in self._folder.children() if not file.name.startswith((".", "~$"))]
+        for file in sorted(files, key=lambda file: file.info.mtime_ns):
+            try:
+                rows = _read(file)
+            except (BadZipFile, InputError, KeyError, OSError) as error:
+                log.warning(
+                    "%s: passed over, since it cannot be read (%s). Save it as .xlsx or CSV.", file, error
+                )
+                continue
+            header: list[str] = []
+            for number, cells in rows:
+                if {"answer", "question"} <= set(map(column_key, cells)):
+                    header = list(map(column_key, cells))
+                elif key := (row := dict(zip(header, map(str.strip, cells), strict=False))).get("question"):
+                    yield (
+                        key.lower().removeprefix(_KEY_PREFIX),
+                        row.get("answer", ""),
+                        row.get("by", ""),
+                        f"{file}, row {number}",
+                    )
+            if not header:
+                log.warning("%s: passed over, since it has no columns `answer` and `question`.", file)
+
+
+def _read(file: File) -> list[tuple[int, list[str]]]:
+    with file.filesystem.open_input_stream(file.path) as stream:
+        saved = BytesIO(stream.read())
+    if file.name.lower().endswith((".csv", ".tsv", ".txt")):
+        # Only keys and answers matter, and they read the same in whichever code page Excel chose.
+        table = read_delimited(
+            str(file), TextIOWrapper(saved, "utf-8-sig", "replace", newline=""), "question"
+        )
+        rows = (list(row.values()) for row in table.table.to_pylist())
+        return [(0, table.table.column_names), *zip(table.numbers.tolist(), rows, strict=True)]
+    return [
+        (number, ["" if cell is None else str(cell) for cell in row])
+        for sheet in load_workbook(saved, data_only=True)
+        for number, row in enumerate(sheet.iter_rows(values_only=True), start=1)
+    ]

@@ -1,0 +1,27 @@
+"""Access to a crowd's platform, from whichever kind of connection names it."""
+
+from typing import TYPE_CHECKING
+
+from airflow.sdk import BaseHook
+
+from airflow_crowder.errors import InputError
+from airflow_crowder.hooks.label_studio import LabelStudioHook
+
+if TYPE_CHECKING:
+    from airflow_crowder.crowds.base import Access
+
+
+def crowd_access(conn_id: str | None) -> "Access | None":
+    if conn_id is None:
+        return None
+    if BaseHook.get_connection(conn_id).conn_type != "aws":
+        return LabelStudioHook(conn_id).get_access()
+    from airflow_crowder.crowds.base import Access
+
+    try:
+        from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+    except ImportError:
+        raise InputError(
+            "An AWS connection needs Airflow's Amazon provider. Install airflow-crowder[mturk]."
+        ) from None
+    return Access(aws_session=AwsBaseHook(conn_id, client_type="mturk").get_session("us-east-1"))

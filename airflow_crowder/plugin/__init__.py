@@ -1,0 +1,1 @@
+"""The review page and the report, inside Airflow's UI."""

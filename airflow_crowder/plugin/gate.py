@@ -1,0 +1,60 @@
+"""Airflow's users and permissions, for the review page."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from threading import Lock
+from typing import Literal
+
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
+from airflow.api_fastapi.core_api.security import GetUserDep
+from airflow.models import Connection, DagModel
+
+from airflow_crowder.errors import CrowderError
+from airflow_crowder.hooks.ledger import url_of
+from airflow_crowder.plugin.registry import Listing, listings
+from airflow_crowder.stages.resources import Resources
+
+# Kept between requests, so that the records are read once per snapshot.
+_open: dict[tuple[str, str], tuple[Lock, Resources]] = {}
+
+
+class AirflowVisitor:
+    """Sees a job if they may read its DAG, and votes if they may respond to that DAG's required actions."""
+
+    def __init__(self, user: GetUserDep) -> None:
+        self._user = user
+        self.name = user.get_name()
+
+    def jobs(self) -> list[str]:
+        return [key for key, listing in self._listings.items() if self._may("GET", listing, None)]
+
+    def may_vote(self, job: str) -> bool:
+        return self._may("PUT", self._listings[job], DagAccessEntity.HITL_DETAIL)
+
+    @contextmanager
+    def open(self, job: str) -> Iterator[Resources]:
+        listing = self._listings[job]
+        url = listing.ledger_url or url_of(
+            Connection.get_connection_from_secrets(listing.ledger_conn_id or "")
+        )
+        if (url, listing.name) not in _open:
+            resources = Resources.registered(listing.name, url)
+            if resources is None:
+                raise CrowderError("The API server cannot see this job's ledger. Keep it in PostgreSQL.")
+            _open[url, listing.name] = Lock(), resources
+        lock, resources = _open[url, listing.name]
+        with lock:
+            resources.reread_job()
+            yield resources
+
+    @cached_property
+    def _listings(self) -> dict[str, Listing]:
+        return listings()
+
+    def _may(self, method: Literal["GET", "PUT"], listing: Listing, entity: DagAccessEntity | None) -> bool:
+        details = DagDetails(id=listing.dag_id, team_name=DagModel.get_team_name(listing.dag_id))
+        return get_auth_manager().is_authorized_dag(
+            method=method, user=self._user, access_entity=entity, details=details
+        )

@@ -1,0 +1,1 @@
+"""A job's state, as one self-contained HTML page."""

@@ -1,0 +1,33 @@
+"""The report as HTML, with nothing to fetch and no script."""
+
+from collections import Counter
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from airflow_crowder.report import figures
+from airflow_crowder.stages.resources import Resources, restartable
+from airflow_crowder.stages.result import Result
+from airflow_crowder.stages.status import status
+
+_TEMPLATES = Environment(loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined)
+_TEMPLATES.filters["count"] = "{:,}".format
+_TEMPLATES.filters["percent"] = "{:.0%}".format
+_TEMPLATES.filters["f1"] = "{:.3f}".format
+
+
+@restartable
+def render_report(resources: Resources) -> str:
+    result, state = Result.of(resources), status(resources)
+    votes, questions = resources.ledger.votes(), resources.ledger.questions()
+    purpose = {question.key: question.purpose.value for question in questions}
+    return _TEMPLATES.get_template("report.html").render(
+        state=state,
+        budget=resources.job.budget,
+        progress=result.snapshot.facts["progress"],
+        outlook=figures.outlook(result, state["estimated_f1"]),
+        calibration=figures.calibration(result.snapshot.facts["model"]),
+        sizes=figures.sizes(result),
+        doubtful=figures.doubtful(result),
+        workers=figures.workers(result, questions, votes),
+        purposes=Counter(purpose[vote.question] for vote in votes).most_common(),
+    )

@@ -1,0 +1,1 @@
+"""The page on which a team answers questions and corrects entities."""

@@ -1,0 +1,92 @@
+"""What the review page shows of one job."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Any
+
+import numpy as np
+
+from airflow_crowder.model.questions import Question, State
+from airflow_crowder.stages.history import place
+from airflow_crowder.stages.resources import Resources, Summary, restartable
+from airflow_crowder.stages.result import Result
+from airflow_crowder.stages.status import status
+from airflow_crowder.store.review_queue import lease
+
+_MEMBERS = 50
+_MARKED_WORDS = 400
+_WORD = re.compile(r"\w+|\W")
+
+
+@restartable
+def queue(resources: Resources, worker: str | None) -> Summary:
+    """The job's progress, and the questions that ``worker`` holds. Someone who may not vote holds none."""
+    job, snapshot = resources.job, resources.snapshots.current()
+    held = lease(resources.ledger, worker) if worker and job.crowd.kind == "review" else []
+    state, points = status(resources), snapshot.facts.get("progress")
+    return {
+        **{name: state[name] for name in ("answers", "records", "entities", "estimated_f1", "stop_reason")},
+        "open_questions": len(resources.ledger.questions(State.POSTED)),
+        "budget": job.budget.answers,
+        "budget_left": resources.ledger.spending().room(job.budget, job.crowd.cost) > 0,
+        "first_estimate": points[0][1] if points else None,
+        "crowd": job.crowd.kind,
+        "instructions": job.instructions,
+        "questions": _shown(resources, held),
+    }
+
+
+def _shown(resources: Resources, questions: list[Question]) -> list[Summary]:
+    """A question whose records have changed is left out. The next round withdraws it."""
+    if not questions:
+        return []
+    records, found = resources.records(resources.loaded()), []
+    for question, left, right, binds in zip(questions, *place(questions, records), strict=True):
+        if binds:
+            fields = [name for name in question.left_shown if name in records.text.column_names]
+            one, other = records.text_at(np.array([left, right]), fields)
+            rows = compare(one, other, resources.job.images or [])
+            found.append(
+                {"key": question.key, "left": str(question.left), "right": str(question.right), "rows": rows}
+            )
+    return found
+
+
+def compare(left: dict[str, str], right: dict[str, str], images: list[str]) -> list[dict[str, Any]]:
+    """Per field, each side as runs of text, with whether the other side lacks that run."""
+    rows = []
+    for name in (name for name in left if left[name] or right[name]):
+        image = name in images
+        ours, theirs = (
+            ([(side[name], False)] for side in (left, right)) if image else _marked(left[name], right[name])
+        )
+        rows.append({"field": name, "image": image, "left": ours, "right": theirs})
+    return rows
+
+
+def _marked(left: str, right: str) -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
+    if not left or not right:
+        return [(left, False)], [(right, False)]
+    sides = [_WORD.findall(text) for text in (left, right)]
+    heads = [[word.casefold() for word in words[:_MARKED_WORDS]] for words in sides]
+    runs: tuple[list[tuple[str, bool]], ...] = ([], [])
+    for change, *bounds in SequenceMatcher(None, heads[0], heads[1], autojunk=False).get_opcodes():
+        for side, (start, stop) in enumerate((bounds[:2], bounds[2:])):
+            text = "".join(sides[side][start:stop])
+            runs[side].append((text, change != "equal" and any(map(str.isalnum, text))))
+    for side in (0, 1):
+        runs[side].append(("".join(sides[side][_MARKED_WORDS:]), False))
+    return runs[0], runs[1]
+
+
+@restartable
+def entity(resources: Resources, record: str) -> Summary:
+    """The entity of a record in the published result, with its first members."""
+    result = Result.of(resources)
+    position = result.find(record)
+    members = result.members(position)
+    return {
+        "entity": int(result.entity[position]),
+        "size": len(members),
+        "members": result.describe(members[:_MEMBERS]),
+    }
