@@ -54,6 +54,8 @@ def test_dates_in_several_forms_are_equal():
     [
         ([f"Firm number {n}" for n in ROWS], "text"),
         ([f"312-555-{n * 37:04}" for n in ROWS], "code"),
+        ([f"ann{n}@example.com" for n in ROWS], "code"),
+        ([str(17 * n + 5) for n in ROWS], "number"),
         ([f"${n}.99" for n in ROWS], "number"),
         ([f"{1930 + n}-01-02" for n in ROWS], "date"),
         ([f"{1930 + n}-01-02 00:00:00" for n in ROWS], "date"),

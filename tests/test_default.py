@@ -9,6 +9,7 @@ import pytest
 from airflow_crowder import InputError, Job, evaluate, run, status
 from airflow_crowder.api import open_job
 from airflow_crowder.demo.suppliers import generate_suppliers
+from benchmarks.accuracy.generated import households
 from tests.processes import crowder
 
 FIRMS = ["Borealis Shipping", "Cobalt Foods", "Dunmore Textiles", "Eastgate Steel", "Foxglove Printing"]
@@ -45,6 +46,56 @@ def answering(function, answers=50, **settings):
 )
 def test_small_tables(groups, names, expected):
     assert groups({"name": names}) == expected
+
+
+def test_sharing_a_town_is_not_enough(groups):
+    people = {
+        "name": ["Ivan Petrov", "Olga Sidorova", "Ahmed Hassan", "Mohamed Ali"],
+        "city": ["Moscow"] * 2 + ["Cairo"] * 2,
+    }
+    assert groups(people) == []
+    assert groups(people | {"from": list("abab")}, source={"column": "from", "duplicate_free": True}) == []
+    stubs = {"name": ["Ann Lee", "", "", "Tom Fox"], "email": ["ann@x.com", "", "", "tom@y.com"]}
+    assert groups(stubs | {"city": ["Boston"] * 3 + ["Leeds"]}) == []
+
+
+def test_model_numbers_tell_products_apart_in_any_order(groups):
+    titles = [f"Canon WX-{1000 + 7 * n} Cordless Drill" for n in range(60)] + [
+        "Cordless Drill by Canon WX1007"
+    ]
+    assert groups({"title": titles}) == [[1, 60]]
+
+
+def test_a_family_at_one_address_stays_apart(groups):
+    records, truth = households(0)
+    entity = truth.entity.to_numpy()
+    found = groups(records.drop(columns="id"))
+    assert sum(len(set(entity[rows])) == 1 for rows in found) > 0.8 * len(found) > 200
+
+
+def test_a_small_table_is_not_asked_about_twice(groups):
+    asked = []
+    settings = answering(lambda a, b: asked.append((a["id"], b["id"])) or a["name"][:4] == b["name"][:4])
+    groups({"name": [*FIRMS, *(f"{firm} Ltd" for firm in FIRMS)]}, **settings)
+    assert 0 < len(asked) == len(set(asked))
+
+
+def test_dates_keep_their_answers_as_text_or_as_timestamps(tmp_path):
+    frame = pd.DataFrame(
+        {"id": range(10), "name": FIRMS * 2, "born": [f"199{n}-01-02" for n in range(5)] * 2}
+    )
+    for records in (frame, frame.assign(born=pd.to_datetime(frame.born)).set_index("id")):
+        run(
+            job := Job(
+                name="job",
+                records=records,
+                workspace=tmp_path,
+                **answering(lambda a, b: a["name"] == b["name"]),
+            )
+        )
+        with open_job(job) as resources:
+            asked = [(question.left, question.right) for question in resources.ledger.questions()]
+        assert 0 < len(asked) == len(set(asked))
 
 
 def test_placeholders_and_timestamps_are_no_evidence(groups):

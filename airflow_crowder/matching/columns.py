@@ -15,6 +15,7 @@ _SAMPLE = 2000
 _LONG_CHARACTERS = 150
 _TIMESTAMP = re.compile(rf"({DATE}|\d{{8}})[T ,_]+\d\d?:?\d\d.*|\w{{3}},? .*\d\d:\d\d:\d\d.*", re.IGNORECASE)
 _MIDNIGHT = re.compile(r".*[T ]0?0:00(:00(\.0+)?)?( ?Z|[+-]00(:?00)?)?")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 _EPOCH = re.compile(r"1[2-9]\d{8}(\d{3}){0,3}(\.\d+)?")
 
 
@@ -55,6 +56,10 @@ def profile(column: pa.ChunkedArray) -> Profile:
         re.compile(r".*\d[.,]\d+\D*").fullmatch, 0.3
     ):
         return Profile(Kind.NUMBER, True, "amounts or measurements")
+    if mostly(re.compile(r"[1-9]\d{0,3}").fullmatch, 0.95) and not mostly(lambda cell: len(cell) == 4, 0.9):
+        return Profile(Kind.NUMBER, True, "small whole numbers")
+    if mostly(_EMAIL.fullmatch):
+        return Profile(Kind.CODE, True, "email addresses")
     if np.quantile([len(cell) for cell in cells], 0.9) > _LONG_CHARACTERS:
         return Profile(Kind.LONG_TEXT, True, "long text")
     if mostly(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Postfix
 from rapidfuzz.process import cpdist
 
 from airflow_crowder.matching.terms import grams, overlap, tf_idf, words
@@ -16,6 +16,8 @@ from airflow_crowder.model.kinds import Kind
 Measures = dict[str, Floats]
 
 _SHORT_CHARACTERS = 20
+_AFTER_EDITS = np.array([1, 0.6, 0.3, 0])
+_OTHER_NUMBER_PENALTY = 0.3
 _DIGITS = re.compile(r"\d+")
 
 
@@ -31,6 +33,7 @@ class Field:
         self.texts = np.array(sorted({"", *normal}), object)
         self.value: Ints = np.searchsorted(self.texts, np.array(normal, object)).astype(np.int32)[cell]
         self.counts = np.bincount(self.value, minlength=len(self.texts))
+        self.lengths = np.fromiter(map(len, self.texts), np.int32)
         self.filled: Flags = self.value > 0
 
     def normalize(self, cells: Sequence[str], counts: Ints) -> list[str]:
@@ -74,7 +77,7 @@ class TextField(Field):
         self._words, self.grams = tf_idf(words(self.texts)), tf_idf(grams(self.texts, 3))
         self._numbers = tf_idf(words([" ".join(_DIGITS.findall(text)) for text in self.texts]))
         self._has_numbers = np.diff(self._numbers.indptr) > 0
-        self._short = sum(map(len, self.texts)) < _SHORT_CHARACTERS * len(self.texts)
+        self._short = self.lengths.mean() < _SHORT_CHARACTERS
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         found: Measures = {"equal": one == other}
@@ -87,6 +90,7 @@ class TextField(Field):
         if self._has_numbers.mean() > 0.05:
             found["numbers"], within = overlap(self._numbers, one, other)
             found["other numbers"] = self._has_numbers[one] * self._has_numbers[other] * (1 - within)
+            similarity = similarity * (1 - _OTHER_NUMBER_PENALTY * (found["other numbers"] > 0.01))
         return similarity, found
 
 
@@ -110,7 +114,17 @@ class CodeField(Field):
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         edits = self._edit_similarity(one, other)
-        return np.where(one == other, 1, 0.7 * edits), {"equal": one == other, "edits": edits}
+        ours, theirs = self.texts[one], self.texts[other]
+        # However long a code is, a few other characters make it another code.
+        slip = np.minimum(
+            0.7 * edits, _AFTER_EDITS[cpdist(ours, theirs, scorer=OSA.distance, score_cutoff=2)]
+        )
+        # As a phone number is with and without its area code.
+        shorter, longer = np.sort([self.lengths[one], self.lengths[other]], axis=0)
+        ending = (cpdist(ours, theirs, scorer=Postfix.similarity) == shorter) & (
+            shorter >= np.maximum(longer / 2, 4)
+        )
+        return np.select([one == other, ending], [1, 0.8], slip), {"equal": one == other, "edits": edits}
 
 
 class DateField(CodeField):

@@ -13,6 +13,7 @@ MAX_CHARACTERS = 2000
 # Scripts without spaces. Transliterating them would lose most of what a character says.
 _IDEOGRAPH = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff])")
 _WORD = re.compile(r"[^\W_]+(?:(?<=\d)\.(?=\d)[^\W_]+)*")
+_HYPHEN_IN_A_CODE = re.compile(r"(?<=[a-z])-(?=[a-z]{0,4}\d)")
 _PLACEHOLDER = re.compile(
     r"n ?a|n ?d|nan|nat|null|none|nil|unk|tb[acd]|undefined|missing|blank|empty|x{2,}|[0 .]+|9[9 ]{4,}|1[1 ]{6,}"
     r"|(unknown|not (available|applicable|known|provided|given|specified|listed|set))( \w+)?"
@@ -34,7 +35,7 @@ def clean(cell: str) -> str:
     if not cell.isascii():
         pieces = _IDEOGRAPH.split(unicodedata.normalize("NFKC", cell.replace("™", " ").replace("®", " ")))
         cell = " ".join(piece if i % 2 else anyascii(piece) for i, piece in enumerate(pieces))
-    text = " ".join(_WORD.findall(cell.lower().replace("'", "")))
+    text = " ".join(_WORD.findall(_HYPHEN_IN_A_CODE.sub("", cell.lower().replace("'", ""))))
     return "" if _PLACEHOLDER.fullmatch(text) else text
 
 

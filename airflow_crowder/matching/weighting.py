@@ -13,7 +13,9 @@ _BLANK_AS_DISAGREEMENT = 0.3
 _TELLING_ENTROPY = 4.5
 # Fields that agree among neighbours, such as postcode and town, must not silence those that tell them apart.
 _LEAST_RELIABILITY = 0.6
-_CLOSE, _UNLIKE, _OTHER_NAME_PENALTY = 0.5, 0.25, 0.4
+_CLOSE, _UNLIKE = 0.5, 0.25
+_UNLIKE_PENALTY, _SMALL_SHARE, _SIBLING_PENALTY = 0.9, 0.15, 0.4
+_SMALL_TABLE, _TELLING_CHARACTERS = 100, 12
 
 
 def best_per_record(pairs: Pairs, score: Floats, default: float) -> Floats:
@@ -46,32 +48,56 @@ def overall_similarity(
     """The weighted mean over the fields. A blank counts a little against a pair, and never for it."""
     blank, usually_filled = np.isnan(similarities), np.array([field.filled.mean() for field in fields])
     # Two records with nothing but a town in common are not alike, although they differ in nothing.
-    singled_out = sum(~blank[:, i] * field.rarity(pairs.left, pairs.right) for i, field in enumerate(fields))
-    vague = (2 - 2 * np.asarray(singled_out)).clip(0, 1) * (
-        blank @ (weights * usually_filled) > ~blank @ weights
+    telling = np.array([_telling(field) * field.weight for field in fields])
+    singled_out = sum(
+        ~blank[:, i] * telling[i] * field.rarity(pairs.left, pairs.right) for i, field in enumerate(fields)
     )
-    against = _BLANK_AS_DISAGREEMENT + (1 - _BLANK_AS_DISAGREEMENT) * vague
-    total = ~blank @ weights + against * (blank @ (weights * usually_filled))
+    vague = (3 - 3.3 * np.asarray(singled_out)).clip(0, 1)
+    present, could_be = ~blank @ weights, blank @ (weights * (usually_filled > 0.25))
+    vague *= could_be > 0.6 * present
+    total = (
+        present
+        + (1 - vague) * _BLANK_AS_DISAGREEMENT * (blank @ (weights * usually_filled))
+        + vague * could_be
+    )
     mean = np.nan_to_num(similarities) @ weights / np.maximum(total, 1e-9)
     codes = whole["model numbers"] - whole["other model numbers"] / 2
     found = mean + _WHOLE_RECORD_SHARE * (1 - vague) * (whole["letters"] - mean) + _MODEL_NUMBER_BONUS * codes
 
-    # Where most close pairs have unlike names, they are siblings: a family, or the tracks of an album.
+    # The fewer the fields, the less the rest can make up for one that is wholly unlike.
+    share = telling * usually_filled / (telling @ usually_filled or 1)
+    unlike = np.nan_to_num(1 - similarities / _UNLIKE).clip(0) * [field.weight == 1 for field in fields]
     close = _mutually_best(pairs, found) & (found > _CLOSE)
+    return found - np.maximum(
+        unlike @ (_UNLIKE_PENALTY * (share - _SMALL_SHARE).clip(0)),
+        _as_siblings(fields, similarities, whole, close),
+    )
+
+
+def _as_siblings(fields: Sequence[Field], similarities: Floats, whole: Measures, close: Flags) -> Floats:
+    """The penalty for differing where most ``close`` pairs do, as a family does in names and products in models."""
+
+    def penalty(unlike: Flags, degree: Floats) -> Floats:
+        return _SIBLING_PENALTY * np.clip(4 * unlike[close].sum() / (close.sum() + 5) - 1, 0, 1) * degree
+
+    found = penalty(whole["other model numbers"] == 1, whole["other model numbers"] ** 2)
     for field, similarity in zip(fields, similarities.T, strict=True):
-        if isinstance(field, TextField) and field.filled.mean() > 0.8 and _telling(field) > 0.7:
-            unlike = (similarity[close] < _UNLIKE).sum() / (close.sum() + 5)
-            found -= (
-                _OTHER_NAME_PENALTY
-                * np.clip(4 * unlike - 1, 0, 1)
-                * np.nan_to_num(1 - 2 * similarity, nan=0.5).clip(0)
-            )
+        # A code that no two close records share may be no more than the row's own key.
+        stable = (
+            isinstance(field, TextField) or (similarity[close] == 1).mean() > 0.01 if close.any() else False
+        )
+        if stable and field.weight == 1 and field.filled.mean() > 0.8 and _telling(field) > 0.7:
+            degree = np.nan_to_num(1 - 2 * similarity, nan=0.5).clip(0)
+            found = np.maximum(found, penalty(similarity < _UNLIKE, degree))
     return found
 
 
 def _telling(field: Field) -> float:
-    enough = min(_TELLING_ENTROPY, 0.8 * np.log(len(field.value) + 1))
-    return float(np.clip(field.entropy / enough, 0.05, 1) ** 2)
+    """How well a field tells records apart. A small table cannot show that, so there length stands in."""
+    size = len(field.value)
+    varied = np.clip(field.entropy / min(_TELLING_ENTROPY, 0.8 * np.log(size + 1)), 0.05, 1) ** 2
+    characters = field.lengths[1:].mean() if len(field.lengths) > 1 else 1
+    return float(varied * min(characters / _TELLING_CHARACTERS, 1) ** (_SMALL_TABLE / (_SMALL_TABLE + size)))
 
 
 def _mutually_best(pairs: Pairs, score: Floats) -> Flags:
