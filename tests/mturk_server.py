@@ -21,6 +21,7 @@ class Mturk(HTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.hits, self.assignments, self.tokens = {}, {}, {}
+        self.page_size = 100
         self.faults = {}  # per operation, what befalls its next calls: "throttle" or "lose"
 
     def submit(self, hit, answer):
@@ -48,7 +49,7 @@ class Mturk(HTTPServer):
         return {"HIT": self.hits[name]}
 
     def ListHITs(self, MaxResults, NextToken="0"):
-        stop = int(NextToken) + 2
+        stop = int(NextToken) + min(self.page_size, MaxResults)
         return {"HITs": list(self.hits.values())[int(NextToken) : stop]} | (
             {"NextToken": str(stop)} if stop < len(self.hits) else {}
         )

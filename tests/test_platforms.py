@@ -125,6 +125,7 @@ def test_mturk_finds_its_hits_after_the_request_tokens_have_run_out(mturk, tmp_p
         patch.setattr("airflow_crowder.store.ledger.Ledger.mark_posted", lambda *_: None)
         do(job, load, select_questions, post_questions)
     mturk.tokens.clear()
+    mturk.page_size = 2
     do(job, post_questions)
     assert len(mturk.hits) == 6
 
@@ -145,7 +146,7 @@ def test_a_platform_that_is_down_does_not_hold_up_the_table(mturk, tmp_path, mon
     monkeypatch.setattr("time.sleep", lambda _: None)
     run(job := job_for(Turkers(mturk).settings, tmp_path))
     with (tmp_path / "records.csv").open("a") as records:
-        records.write("\nnew,Newcomer,private")
+        records.write("\nnew,Newcomer,,private")
     mturk.faults = {"ListAssignmentsForHIT": ["throttle"] * 99}
     with pytest.raises(CrowderError, match="Rate exceeded"):
         run(job)

@@ -15,6 +15,7 @@ _ALONE, _CONTESTED = (0.48, 14.0), (0.2, 20.0)
 # The share of records with a duplicate that those thresholds suit, and how many records that belief is worth.
 _ASSUMED_PREVALENCE, _ASSUMED_RECORDS = 0.8, 20
 _MOST_LOWERED = 4.0
+_ONE_PAIR = 0.15  # a little under the smoothed density of two records
 _STEPS, _NEAR, _HIGHEST = 100, 0.15, 0.85
 
 
@@ -74,7 +75,7 @@ def _threshold(best: Floats, usual: float, cautious: float) -> float:
         start = valley = int(min(threshold, _HIGHEST) * _STEPS)
         while valley < _HIGHEST * _STEPS and density[valley + 1] < density[valley]:
             valley += 1
-        foot = 1.5 * density[valley] + 0.2
+        foot = 1.5 * density[valley] + _ONE_PAIR
         if density[valley:].max() > foot and density[:valley].max() > foot:
             return max(threshold, (start + int(np.argmax(density[start:] < foot))) / _STEPS)
     if cautious > usual and valley > start:

@@ -45,6 +45,15 @@ def field_weights(fields: Sequence[Field], pairs: Pairs, similarities: Floats) -
 def overall_similarity(
     fields: Sequence[Field], weights: Floats, pairs: Pairs, similarities: Floats, whole: Measures
 ) -> Floats:
+    agreement = _agreement(fields, weights, pairs, similarities, whole)
+    return agreement - _disagreement(
+        fields, similarities, whole, _mutually_best(pairs, agreement) & (agreement > _CLOSE)
+    )
+
+
+def _agreement(
+    fields: Sequence[Field], weights: Floats, pairs: Pairs, similarities: Floats, whole: Measures
+) -> Floats:
     """The weighted mean over the fields. A blank counts a little against a pair, and never for it."""
     blank, usually_filled = np.isnan(similarities), np.array([field.filled.mean() for field in fields])
     # Two records with nothing but a town in common are not alike, although they differ in nothing.
@@ -62,34 +71,33 @@ def overall_similarity(
     )
     mean = np.nan_to_num(similarities) @ weights / np.maximum(total, 1e-9)
     codes = whole["model numbers"] - whole["other model numbers"] / 2
-    found = mean + _WHOLE_RECORD_SHARE * (1 - vague) * (whole["letters"] - mean) + _MODEL_NUMBER_BONUS * codes
+    return mean + _WHOLE_RECORD_SHARE * (1 - vague) * (whole["letters"] - mean) + _MODEL_NUMBER_BONUS * codes
 
+
+def _disagreement(fields: Sequence[Field], similarities: Floats, whole: Measures, close: Flags) -> Floats:
+    """What the worst difference takes away, beyond its share of the mean."""
     # The fewer the fields, the less the rest can make up for one that is wholly unlike.
-    share = telling * usually_filled / (telling @ usually_filled or 1)
+    share = np.array([_telling(field) * field.weight * field.filled.mean() for field in fields])
+    share /= share.sum() or 1
     unlike = np.nan_to_num(1 - similarities / _UNLIKE).clip(0) * [field.weight == 1 for field in fields]
-    close = _mutually_best(pairs, found) & (found > _CLOSE)
-    return found - np.maximum(
+    # Where most close pairs have different model numbers, those are what tells products apart.
+    models = _siblings(whole["other model numbers"] == 1, close)
+    penalties = [
         unlike @ (_UNLIKE_PENALTY * (share - _SMALL_SHARE).clip(0)),
-        _as_siblings(fields, similarities, whole, close),
-    )
-
-
-def _as_siblings(fields: Sequence[Field], similarities: Floats, whole: Measures, close: Flags) -> Floats:
-    """The penalty for differing where most ``close`` pairs do, as a family does in names and products in models."""
-
-    def penalty(unlike: Flags, degree: Floats) -> Floats:
-        return _SIBLING_PENALTY * np.clip(4 * unlike[close].sum() / (close.sum() + 5) - 1, 0, 1) * degree
-
-    found = penalty(whole["other model numbers"] == 1, whole["other model numbers"] ** 2)
+        models * whole["other model numbers"] ** 2,
+    ]
     for field, similarity in zip(fields, similarities.T, strict=True):
         # A code that no two close records share may be no more than the row's own key.
-        stable = (
-            isinstance(field, TextField) or (similarity[close] == 1).mean() > 0.01 if close.any() else False
-        )
+        stable = isinstance(field, TextField) or (similarity[close] == 1).sum() > 0.01 * close.sum()
         if stable and field.weight == 1 and field.filled.mean() > 0.8 and _telling(field) > 0.7:
             degree = np.nan_to_num(1 - 2 * similarity, nan=0.5).clip(0)
-            found = np.maximum(found, penalty(similarity < _UNLIKE, degree))
-    return found
+            penalties.append(_siblings(similarity < _UNLIKE, close) * degree)
+    return np.max(penalties, axis=0) - models * whole["model numbers of both"] / 2
+
+
+def _siblings(unlike: Flags, close: Flags) -> float:
+    """The penalty for differing where most ``close`` pairs do, as the members of a family do in their names."""
+    return _SIBLING_PENALTY * float(np.clip(4 * unlike[close].sum() / (close.sum() + 5) - 1, 0, 1))
 
 
 def _telling(field: Field) -> float:
