@@ -82,6 +82,15 @@ def test_what_ends_a_wait(write_job, tmp_path, monkeypatch, reason):
         assert resources.ledger.votes() == []
 
 
+def test_the_example_dags_show_every_other_crowd():
+    from airflow.dag_processing.dagbag import DagBag
+
+    bag = DagBag(DAGS)
+    assert bag.import_errors == {}
+    crowds = {dag.tasks[0].job.crowd.kind for name, dag in bag.dags.items() if name != "suppliers"}
+    assert crowds == {"review", "spreadsheet", "function", "label_studio", "mturk"}
+
+
 def test_the_example_job_is_the_demos():
     assert (DAGS / "suppliers.yaml").read_text() == files("airflow_crowder.demo").joinpath(
         "suppliers.yaml"
