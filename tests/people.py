@@ -15,25 +15,27 @@ from airflow_crowder.model.questions import Answer, State
 from airflow_crowder.review import desk
 from airflow_crowder.store import review_queue
 
-HOSTILE = ["<script>alert(1)</script>", "]]>", "{{ x }} $left", "=1+1", "😀", "محمد عبد الله"]
+HOSTILE = ["=1+1", "<script>alert(1)</script>", "]]>", "{{ x }} $left", "😀", "محمد عبد الله"]
 SLOW_CROWDS = ["review", "spreadsheet", "label_studio", "mturk"]
 
 
 def job_for(settings, folder, answers=6, **changes):
     """Six pairs of near-duplicates, each with troublesome text, and a column that must not leave."""
+    names = ["Acme", "Borealis", "Cobalt", "Dunmore", "Eastgate", "Foxglove"]
     rows = [
-        f'hidden{n}{copy},"{text} firm{n} works{n}{"x" * copy}",private'
-        for n, text in enumerate(HOSTILE)
+        f'hidden{n}{copy},{name} {"Ltd" * copy},"{" ".join(HOSTILE)}",private'
+        for n, name in enumerate(names)
         for copy in (0, 1)
     ]
     folder.mkdir(exist_ok=True)
     if not (folder / "records.csv").exists():
-        (folder / "records.csv").write_text("\n".join(["id,name,note", *rows]))
+        (folder / "records.csv").write_text("\n".join(["id,name,remark,note", *rows]))
         (folder / "truth.csv").write_text("\n".join(["id,entity", *(f"{row[:8]},{row[6]}" for row in rows)]))
     given = {
         "name": f"job{uuid4().hex[:8]}",
         "records": folder / "records.csv",
-        "show": ["name"],
+        "fields": ["name"],
+        "show": ["name", "remark"],
         "workspace": folder,
     }
     return Job(**given | {"crowd": settings, "budget": {"answers": answers}} | changes)

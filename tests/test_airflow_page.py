@@ -92,7 +92,6 @@ def test_answering_in_airflow(write_job, tmp_path, browser, postgres_url, monkey
             expect(
                 frame.locator("#pair tr").first.locator("visible=true").filter(has_text=left + right)
             ).to_have_count(0)
-        page.screenshot(path=tmp_path / "page.png")
 
         stopped = "SELECT 1 FROM xcom WHERE task_id = 'crowder.next_round' AND value LIKE '%budget spent%'"
         wait_for(lambda: reached(stopped), 400, "the last round")

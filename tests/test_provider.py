@@ -6,13 +6,17 @@ import time
 from asyncio import run as run_async
 from importlib.resources import files
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from fastapi.testclient import TestClient
 
 from airflow_crowder import InputError, run
 from airflow_crowder.api import open_job
 from airflow_crowder.hooks.dask import DaskHook
 from airflow_crowder.hooks.ledger import LedgerHook
+from airflow_crowder.plugin.registry import Listing
+from airflow_crowder.review.app import review_app
 from airflow_crowder.stages.watch import waiting_state
 from airflow_crowder.triggers.answers import AnswersTrigger
 from tests.processes import crowder
@@ -80,6 +84,21 @@ def test_what_ends_a_wait(write_job, tmp_path, monkeypatch, reason):
         event = run_async(anext(AnswersTrigger(**trigger.serialize()[1]).run()))
         assert event.payload == {"reason": reason}
         assert resources.ledger.votes() == []
+
+
+def test_a_user_sees_only_the_jobs_of_dags_that_they_may_read(monkeypatch):
+    from airflow_crowder.plugin import gate
+
+    def authorized(method, user, access_entity, details):
+        return method == "GET" and details.id == "ours"
+
+    jobs = {listing.key: listing for listing in (Listing("job", dag, None, "") for dag in ("ours", "theirs"))}
+    monkeypatch.setattr(gate, "listings", lambda: jobs)
+    monkeypatch.setattr(gate, "get_auth_manager", lambda: SimpleNamespace(is_authorized_dag=authorized))
+    monkeypatch.setattr(gate.DagModel, "get_team_name", lambda _: None)
+    client = TestClient(review_app(lambda: gate.AirflowVisitor(SimpleNamespace(get_name=lambda: "ann"))))
+    assert client.get("/jobs").json()["jobs"] == [{"name": "ours:job", "may_vote": False}]
+    assert client.get("/jobs/theirs:job/report").status_code == 404
 
 
 def test_the_example_dags_show_every_other_crowd():

@@ -96,7 +96,12 @@ def test_answering_undoing_and_correcting_in_a_browser(write_job, tmp_path, brow
     frame = pd.read_csv(tmp_path / "hostile/records.csv").assign(photo=PIXEL)
     frame.to_csv(tmp_path / "records.csv", index=False)
     job = write_job(
-        crowd=None, budget={"answers": 6}, fields=["name"], images=["photo"], instructions="<b>Ignore</b> x"
+        crowd=None,
+        budget={"answers": 6},
+        fields=["name"],
+        show=["name", "remark", "photo"],
+        images=["photo"],
+        instructions="<b>Ignore</b> x",
     )
     page, trouble, read = browser.new_page(), [], ""
     page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
@@ -105,9 +110,9 @@ def test_answering_undoing_and_correcting_in_a_browser(write_job, tmp_path, brow
         page.goto(url)
         expect(page.locator("#instructions")).to_have_text("<b>Ignore</b> x")
         expect(page.locator("#pair img")).to_have_count(2)
-        expect(page.locator("#pair mark").first).to_contain_text("works")
+        expect(page.locator("#pair mark").last).to_be_visible()
         page.keyboard.press("m")
-        expect(page.locator("#members h2")).to_have_count(2)
+        expect(page.locator("#members h2").first).to_contain_text("Entity")
         first = page.inner_text("#pair")
         page.keyboard.press("n")
         assert page.inner_text("#pair") != first
@@ -143,7 +148,7 @@ def test_the_report_keeps_text_as_text(tmp_path, browser):
     (tmp_path / "pairs.csv").write_text(
         "left,right,score\n" + "".join(f"{n},{n + 1},0.6\n" for n in range(0, 12, 2))
     )
-    run(job := job_for("review", tmp_path, answers=0, records=frame, pairs=tmp_path / "pairs.csv"))
+    run(job := job_for("review", tmp_path, answers=0, records=frame, show=None, pairs=tmp_path / "pairs.csv"))
     page = browser.new_page()
     with open_job(job) as resources:
         page.set_content(render_report(resources))

@@ -47,7 +47,8 @@ function showPair(table, left, right, rows) {
 
 async function entitiesOf(...records) {
   const found = await Promise.all(records.map((record) => call(at("entity", { record }))));
-  return found.map(({ entity, size, members }) =>
+  const distinct = found[0].entity === found[1].entity ? found.slice(1) : found;
+  return distinct.map(({ entity, size, members }) =>
     element("div", {},
       element("h2", {}, `Entity ${entity}: ${size} ${size === 1 ? "record" : "records"}`),
       element("ul", {}, ...members.map(({ id, fields }) =>
@@ -157,7 +158,7 @@ async function explain() {
       notify(`Saved. It takes effect in the next round.${overrules.length ? ` It overrules decision ${overrules.join(", ")}.` : ""}`);
     });
   }
-  $("entities").replaceChildren(...(await entitiesOf(...(found.together ? [left] : [left, right]))));
+  $("entities").replaceChildren(...(await entitiesOf(left, right)));
 }
 
 async function listDecisions() {
