@@ -14,7 +14,16 @@ from airflow_crowder.store.database import Database
 from airflow_crowder.tables.locations import File
 
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload([__name__, "airflow_crowder.stages.ask", "boto3", "openpyxl"])
+_ours = [
+    "api",
+    "stages.select",
+    "crowds.connect",
+    "crowds.spreadsheet",
+    "crowds.mturk",
+    "crowds.label_studio",
+]
+_theirs = ["boto3", "botocore.client", "httpcore", "pandas", "pytest", "sqlalchemy.dialects.sqlite"]
+_processes.set_forkserver_preload([*(f"airflow_crowder.{name}" for name in _ours), *_theirs])
 
 
 def start(job, stage, kill_at=None):

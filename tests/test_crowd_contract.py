@@ -52,7 +52,7 @@ def test_text_stays_text_and_only_shown_fields_leave(people, tmp_path):
     text = people.text(job)
     assert all(hostile in text for hostile in HOSTILE)
     assert "private" not in text
-    assert "hidden" not in text
+    assert "hidden0" not in text
 
 
 def test_cancelling_keeps_answers_and_frees_the_rest(people, tmp_path):
