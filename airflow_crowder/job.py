@@ -76,10 +76,11 @@ class Budget(Settings):
     answers: Count | None = None
     answers_per_day: Count | None = None
     money: Money | None = None
+    money_per_day: Money | None = None
 
     @model_validator(mode="after")
     def _has_a_cap(self) -> Self:
-        if self.answers is self.answers_per_day is self.money is None:
+        if self.answers is self.answers_per_day is self.money is self.money_per_day is None:
             raise ValueError("needs a cap, such as {answers: 300}")
         return self
 
@@ -205,7 +206,7 @@ class Job(Settings):
         budget, crowd = self.budget, self.crowd
         if "crowd" in self.model_fields_set and "budget" not in self.model_fields_set:
             raise conflict("crowd", "needs a budget. Add, for example, `budget: {answers: 300}`")
-        if budget.money and not crowd.price:
+        if (budget.money or budget.money_per_day) and not crowd.price:
             raise conflict("budget", "caps money, so `crowd` needs the `price` of one answer")
         if crowd.outside and not self.show:
             raise conflict("crowd", "is an outside platform. List the fields that it may see under `show`")

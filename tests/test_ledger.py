@@ -64,11 +64,12 @@ def test_the_tightest_cap_holds(ledger, caps, allowed):
     assert len(reserve(ledger, range(2), **caps)) + len(reserve(ledger, range(2, 20), **caps)) == allowed
 
 
-def test_a_daily_cap_renews_and_a_lifetime_cap_does_not(ledger):
-    reserve(ledger, range(9), answers=6, answers_per_day=4)
+@pytest.mark.parametrize("daily", [{"answers_per_day": 4}, {"money_per_day": 9, "price": 2}])
+def test_a_daily_cap_renews_and_a_lifetime_cap_does_not(ledger, daily):
+    assert len(reserve(ledger, range(9), answers=6, **daily)) == 4
     with ledger.database.writing() as connection:
         connection.execute(update(schema.questions).values(created_at=datetime.now(UTC) - timedelta(days=1)))
-    assert len(reserve(ledger, range(9), answers=6, answers_per_day=4)) == 2
+    assert len(reserve(ledger, range(9), answers=6, **daily)) == 2
 
 
 def test_cancelling_frees_only_an_unanswered_reservation_and_a_late_vote_still_counts(ledger):

@@ -63,6 +63,7 @@ def standalone_app(resources: Resources, token: str) -> FastAPI:
 def serve(open_job: Callable[[], Resources], port: int, name: str, announce: Callable[[str], None]) -> None:
     """Runs until it is interrupted."""
     with open_job() as rounds, open_job() as page, socket.create_server(("127.0.0.1", port)) as listener:
+        load(rounds)
         _round(rounds)
         token, stopped = secrets.token_urlsafe(24), threading.Event()
         announce(f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/as/{quote(name, safe='')}/")
@@ -82,7 +83,7 @@ def serve(open_job: Callable[[], Resources], port: int, name: str, announce: Cal
 def _round(resources: Resources) -> None:
     """Opening the page for another crowd's job spends nothing."""
     if resources.job.crowd.kind == "review":
-        run_rounds(resources)
+        run_rounds(resources, loaded=True)
     else:
         load(resources)
         refresh(resources)

@@ -23,13 +23,19 @@ def refresh(resources: Resources) -> Summary:
     return publish(resources)
 
 
-def run_rounds(resources: Resources, on_publish: Callable[[Summary], object] = lambda _: None) -> Stop:
-    """Run until the budget is spent, nothing is worth asking, or people must answer."""
+def run_rounds(
+    resources: Resources, on_publish: Callable[[Summary], object] = lambda _: None, *, loaded: bool = False
+) -> Stop:
+    """Run until the budget is spent, nothing is worth asking, or people must answer.
+
+    ``loaded`` says that these resources have loaded the records already.
+    """
     number = 0
     while True:
         number += 1
-        if number == 1 or input_changed(resources.job.input_locations, resources.loaded().facts["stamp"]):
+        if not loaded or input_changed(resources.job.input_locations, resources.loaded().facts["stamp"]):
             log.info("Loaded {records:,} records, with {pairs:,} candidate pairs".format(**load(resources)))
+            loaded = True
         collect_if_possible(resources)
         result = refresh(resources)
         estimate = "" if result["estimated_f1"] is None else f", estimated F1 {result['estimated_f1']:.3f}"

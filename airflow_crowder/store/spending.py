@@ -18,6 +18,7 @@ class Spending(NamedTuple):
     answers: int
     answers_today: int
     money: Decimal
+    money_today: Decimal
 
     def room(self, budget: Budget, price: Decimal) -> int:
         """How many more answers every cap allows. Negative if a cap was lowered below what is committed."""
@@ -26,19 +27,16 @@ class Spending(NamedTuple):
             rooms.append(budget.answers - self.answers)
         if budget.answers_per_day is not None:
             rooms.append(budget.answers_per_day - self.answers_today)
-        if budget.money is not None:
-            rooms.append(
-                int((budget.money - self.money) * MILLIONTHS) // int(price * MILLIONTHS) if price else 0
-            )
+        for cap, used in ((budget.money, self.money), (budget.money_per_day, self.money_today)):
+            if cap is not None:
+                rooms.append(int((cap - used) * MILLIONTHS) // int(price * MILLIONTHS) if price else 0)
         return min(rooms)
 
 
 def spending(connection: Connection, job: str) -> Spending:
     midnight = datetime.combine(datetime.now(UTC), time(), UTC)
-    totals = select(
-        func.sum(questions.c.charged),
-        func.sum(questions.c.charged).filter(questions.c.created_at >= midnight),
-        func.sum(questions.c.charged * questions.c.price),
-    ).where(questions.c.job == job)
-    answers, today, money = (int(total or 0) for total in connection.execute(totals).one())
-    return Spending(answers, today, Decimal(money) / MILLIONTHS)
+    today, money = questions.c.created_at >= midnight, func.sum(questions.c.charged * questions.c.price)
+    answers = func.sum(questions.c.charged)
+    totals = select(answers, answers.filter(today), money, money.filter(today)).where(questions.c.job == job)
+    found = [int(total or 0) for total in connection.execute(totals).one()]
+    return Spending(found[0], found[1], Decimal(found[2]) / MILLIONTHS, Decimal(found[3]) / MILLIONTHS)
