@@ -14,7 +14,7 @@ from airflow_crowder.matching.fields import Field, Measures
 from airflow_crowder.matching.linkage import agglomerate
 from airflow_crowder.matching.prior import prior_logit
 from airflow_crowder.matching.terms import overlap, unit_rows
-from airflow_crowder.matching.weighting import field_weights, overall_similarity
+from airflow_crowder.matching.weighting import agreement, disagreement, field_weights
 from airflow_crowder.matching.whole_record import WholeRecord
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.executor import Executor, spans
@@ -24,7 +24,8 @@ _PAIRS_PER_PART = 100_000
 _SECONDS_PER_FIELD = 1e-6
 # A pair is dropped if it is dissimilar, and both its records have this many better ones.
 _DISSIMILAR, _BETTER = 0.2, 5
-_SLOPE = 0.2
+# How far answers may change the prior's slope, and its penalty for disagreement.
+_SLOPE, _AGAINST = 0.2, 5.0
 
 
 @dataclass(frozen=True)
@@ -63,18 +64,20 @@ def compare(
     similarities = np.concatenate([part[0] for part in parts])
     whole = {name: np.concatenate([part[2][name] for part in parts]) for name in parts[0][2]}
     weights = field_weights(fields, pairs, similarities)
-    similarity = overall_similarity(fields, weights, pairs, similarities, whole)
-    ranked = _best_few(pairs, similarity)
+    agreeing = agreement(fields, weights, pairs, similarities, whole)
+    ranked = _best_few(pairs, agreeing)
     enough = np.minimum(ranked[pairs.left, _BETTER - 1], ranked[pairs.right, _BETTER - 1])
-    kept = (similarity >= enough.clip(1e-6, _DISSIMILAR)) | bool(scored)
-    pairs, similarity = pairs[kept], similarity[kept]
+    kept = (agreeing >= enough.clip(1e-6, _DISSIMILAR)) | bool(scored)
+    against = disagreement(fields, pairs, similarities, whole, agreeing)[kept]
+    pairs, agreeing = pairs[kept], agreeing[kept]
+    similarity = agreeing - against
 
     competition = Competition(pairs, constraints.source)
     odds = logit(scored[1].clip(1e-4, 1 - 1e-4)) if scored else prior_logit(pairs, similarity, competition)
     net = odds + competition.handicap(odds)
     # Centred on the doubtful pairs, a feature can move them apart without moving them all.
     doubt = expit(net) * expit(-net) + 1e-9
-    columns = [_centred(_SLOPE * odds, doubt)]
+    columns = [_centred(_SLOPE * odds, doubt), _centred(_AGAINST * against, doubt)]
     for number, weight in enumerate(weights):
         measures = np.concatenate([part[1][number] for part in parts])[kept]
         scale = 2 * np.sqrt(max(weight, 0.25) / measures.shape[1])
@@ -82,7 +85,7 @@ def compare(
         columns.append(_centred(0.3 * np.isfinite(measures[:, 0]), doubt))
     identical = np.all([field.value[pairs.left] == field.value[pairs.right] for field in fields], axis=0)
     columns += [_centred(measure[kept], doubt) for measure in whole.values()]
-    columns += [_centred(x, doubt) for x in (identical, *_surroundings(pairs, similarity, ranked, odds))]
+    columns += [_centred(x, doubt) for x in (identical, *_surroundings(pairs, agreeing, ranked, odds))]
 
     groups = agglomerate(singletons(constraints, 0), pairs, net, np.zeros(len(pairs)), net, identical)
     context = np.where(competition.contested, 0, groups.linkage - net)

@@ -42,16 +42,7 @@ def field_weights(fields: Sequence[Field], pairs: Pairs, similarities: Floats) -
     return weights / weights.max()
 
 
-def overall_similarity(
-    fields: Sequence[Field], weights: Floats, pairs: Pairs, similarities: Floats, whole: Measures
-) -> Floats:
-    agreement = _agreement(fields, weights, pairs, similarities, whole)
-    return agreement - _disagreement(
-        fields, similarities, whole, _mutually_best(pairs, agreement) & (agreement > _CLOSE)
-    )
-
-
-def _agreement(
+def agreement(
     fields: Sequence[Field], weights: Floats, pairs: Pairs, similarities: Floats, whole: Measures
 ) -> Floats:
     """The weighted mean over the fields. A blank counts a little against a pair, and never for it."""
@@ -74,8 +65,11 @@ def _agreement(
     return mean + _WHOLE_RECORD_SHARE * (1 - vague) * (whole["letters"] - mean) + _MODEL_NUMBER_BONUS * codes
 
 
-def _disagreement(fields: Sequence[Field], similarities: Floats, whole: Measures, close: Flags) -> Floats:
+def disagreement(
+    fields: Sequence[Field], pairs: Pairs, similarities: Floats, whole: Measures, agreeing: Floats
+) -> Floats:
     """What the worst difference takes away, beyond its share of the mean."""
+    close = _mutually_best(pairs, agreeing) & (agreeing > _CLOSE)
     # The fewer the fields, the less the rest can make up for one that is wholly unlike.
     share = np.array([_telling(field) * field.weight * field.filled.mean() for field in fields])
     share /= share.sum() or 1
