@@ -72,8 +72,9 @@ class DefaultPreset:
         return Constraints(duplicate_free_sources(self._job, self._records), identifiers)
 
     def compare(self, scored: Scored | None, executor: Executor) -> Compared:
-        # In the order of their names, so that the order of the columns changes nothing.
-        fields = [FIELDS[kind](self._records.text[name]) for name, kind in sorted(self._kinds.items())]
+        fields = [FIELDS[kind](self._records.text[name]) for name, kind in self._kinds.items()]
+        # By their content, so that neither the columns' names nor their order changes anything.
+        fields.sort(key=lambda field: (-field.lengths[field.value].sum(), field.texts[-1]))
         if scored:
             allowed = self._constraints.allow(scored[0])
             scored = scored[0][allowed], scored[1][allowed]

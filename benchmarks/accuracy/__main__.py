@@ -78,21 +78,16 @@ def estimate(runs: Runs) -> None:
         width = median(
             found["estimated_f1_interval"][1] - found["estimated_f1_interval"][0] for found in later
         )
-        first = median(o.rounds[0]["estimated_f1"] - o.rounds[0]["f1"] for o in outcomes)
-        rows.append(
-            [
-                name,
-                f"{first:+.3f}",
-                f"{error:+.3f}",
-                f"{width:.3f}",
-                f"{sum(map(covered, later)) / len(later):.0%}",
-            ]
-        )
+        errors = [median(o.at(n)["estimated_f1"] - o.at(n)["f1"] for o in outcomes) for n in ANSWERS]
+        share = sum(map(covered, later)) / len(later)
+        rows.append([name, *(f"{found:+.3f}" for found in (*errors, error)), f"{width:.3f}", f"{share:.0%}"])
     header = [
         "Set",
         "Error, 0 answers",
-        "Worst error from 300 on (0.05)",
-        "Interval's width",
+        "300 (0.05)",
+        "1,000 (0.05)",
+        "Worst round",
+        "Width",
         "Rounds covered",
     ]
     print_table("The estimate of F1", header, rows)
