@@ -60,7 +60,11 @@ def test_a_kill_repeats_only_the_call_in_flight(write_job, tmp_path, ledger_url)
 
 
 def test_runs_at_once_pay_for_no_question_twice(write_job, tmp_path, ledger_url):
-    job, calls = write_job(preset="paper", crowd=LOGGED, ledger=ledger_url, batch_size=3), tmp_path / "calls"
+    # All are training questions, so the budget is spent whichever pairs the runs happen to draw.
+    job = write_job(
+        preset="paper", mapping={"training_pairs": 30}, crowd=LOGGED, ledger=ledger_url, batch_size=3
+    )
+    calls = tmp_path / "calls"
     with ThreadPoolExecutor(3) as pool:
         runs = list(pool.map(lambda _: crowder("run", job, CALLS=str(calls)), range(3)))
     assert [done.returncode for done in runs] == [0, 0, 0], [done.stderr for done in runs]
