@@ -230,7 +230,7 @@ class Job(Settings):
             raise conflict("resolver", "cannot be `constrained` under `preset: paper`. Remove one of the two")
         if not paper and self.selector == "exhaustive":
             raise conflict("selector", "can be `exhaustive` only under `preset: paper`. Use `gcer`")
-        if not paper and self.resolver in (None, "constrained"):
+        if self.constrained:
             if self.threshold or self.gcer.model_fields_set & {"low", "high"}:
                 key = "threshold" if self.threshold else "gcer"
                 raise conflict(key, "sets a limit that only `resolver: closure` has. Remove it")
@@ -244,6 +244,17 @@ class Job(Settings):
                 key, "must be trusted unless the resolver is `constrained`. Remove `resolver` and `preset`"
             )
         return self
+
+    @property
+    def constrained(self) -> bool:
+        """Whether the resolver is ``constrained``, by name or by default."""
+        return self.preset == "default" and self.resolver in (None, "constrained")
+
+    def is_duplicate_free(self, source: str) -> bool:
+        if self.source is None:
+            return any(named.name == source and named.duplicate_free for named in self.sources)
+        declared = self.source.duplicate_free
+        return declared is True or source in (declared or ())
 
     @property
     def questions_per_round(self) -> int:
@@ -270,7 +281,7 @@ class Job(Settings):
         ]
 
     def for_other_processes(self) -> dict[str, Any]:
-        """The settings that the triggerer and the review page need, as JSON. They hold no secret."""
+        """The settings that the triggerer and the review page need, as JSON."""
         keys = {"name", "id", "images", "instructions", "budget", "rules", "source", "workspace", "output"}
         settings = self.model_dump(mode="json", include=keys | {"show"}, exclude_none=True)
         crowd = {"function": "unknown:function"} if self.crowd.kind == "function" else {}
@@ -278,8 +289,7 @@ class Job(Settings):
         sources = [
             {"name": s.name, "location": "-", "duplicate_free": s.duplicate_free} for s in self.sources
         ]
-        constrained = self.preset == "default" and self.resolver in (None, "constrained")
-        settings |= {} if constrained else {"resolver": "closure"}
+        settings |= {} if self.constrained else {"resolver": "closure"}
         return settings | {"crowd": crowd, "records": sources if isinstance(self.records, list) else "-"}
 
     @property

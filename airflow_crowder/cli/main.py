@@ -15,6 +15,10 @@ from airflow_crowder.errors import CrowderError, InputError
 if TYPE_CHECKING:
     from airflow_crowder.stages.resources import Resources
 
+table_option = click.option(
+    "--to", required=True, metavar="FILE", help="A .csv, .tsv, .parquet or .jsonl file."
+)
+
 
 @click.group(commands=people.COMMANDS)
 @click.version_option(__version__)
@@ -103,7 +107,7 @@ def report(job: Path, to: str) -> None:
 
 @crowder.command()
 @job_argument
-@click.option("--to", required=True, metavar="FILE", help="A .csv, .tsv, .parquet or .jsonl file.")
+@table_option
 def export(job: Path, to: str) -> None:
     """Write a row per record, with its entity and its fields."""
     with opened(job) as resources:
@@ -114,7 +118,7 @@ def export(job: Path, to: str) -> None:
 
 @crowder.command()
 @job_argument
-@click.option("--to", required=True, metavar="FILE", help="A .csv, .tsv, .parquet or .jsonl file.")
+@table_option
 def labels(job: Path, to: str) -> None:
     """Write a row per vote, in the form that a job's `labels` setting reads."""
     with opened(job) as resources:

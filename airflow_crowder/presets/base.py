@@ -68,8 +68,5 @@ def duplicate_free_sources(job: Job, records: Records) -> Ints:
     """Per record, a number for its source if that is free of duplicates, else -1."""
     origin = records.index["origin"].combine_chunks().dictionary_encode()
     names = origin.dictionary.to_pylist()
-    declared = job.source.duplicate_free if job.source else [s.name for s in job.sources if s.duplicate_free]
-    numbers = [
-        number if declared is True or name in (declared or ()) else -1 for number, name in enumerate(names)
-    ]
+    numbers = [number if job.is_duplicate_free(name) else -1 for number, name in enumerate(names)]
     return np.array(numbers, np.int32)[origin.indices.to_numpy()]

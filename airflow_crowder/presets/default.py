@@ -38,7 +38,7 @@ from airflow_crowder.presets.partitioned import PartitionedRound
 class DefaultPreset:
     def __init__(self, job: Job, records: Records) -> None:
         self._job, self._records = job, records
-        self._resolver = None if job.resolver in (None, "constrained") else resolver_of(job, 0.5)
+        self._resolver = None if job.constrained else resolver_of(job, 0.5)
 
     @property
     def fields(self) -> list[str]:

@@ -4,9 +4,8 @@ import numpy as np
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.metrics import b_cubed, pairwise
-from airflow_crowder.model.records import Records
-from airflow_crowder.stages.export import published
 from airflow_crowder.stages.resources import Resources, Summary, restartable
+from airflow_crowder.stages.result import Result
 from airflow_crowder.tables.truth import read_truth
 
 
@@ -16,16 +15,13 @@ def evaluate(resources: Resources, truth: str | None = None) -> Summary:
     location = truth or getattr(resources.job.crowd, "truth", None)
     if location is None:
         raise InputError("There is no truth to compare with. Give a file with the columns `id` and `entity`.")
-    snapshot = published(resources)
-    index, text, entities = (
-        resources.snapshots.read(snapshot, f"published_{part}") for part in ("index", "text", "entities")
-    )
-    true = read_truth(location, Records(index, text))
+    published = Result.of(resources)
+    true = read_truth(location, published.records)
     listed = true >= 0
     if not listed.any():
         raise InputError(
             f"{location}, column 'id': none of the job's ids is here. Use the truth for these records."
         )
-    result = np.unique(entities["entity_id"].to_numpy()[listed], return_inverse=True)[1]
+    result = np.unique(published.entity[listed], return_inverse=True)[1]
     per_record = {f"b_cubed_{name}": value for name, value in b_cubed(result, true[listed])._asdict().items()}
     return {"records": int(listed.sum()), **pairwise(result, true[listed])._asdict(), **per_record}

@@ -76,9 +76,8 @@ def _obstacles(resources: Resources, result: Result, said: Said, one: int, other
     def values(column: pa.ChunkedArray, members: Ints) -> set[str]:
         return set(column.take(members).to_pylist())
 
-    declared = job.source.duplicate_free if job.source else [s.name for s in job.sources if s.duplicate_free]
     for source in sorted(values(records.index["origin"], ours) & values(records.index["origin"], theirs)):
-        if declared is True or source in (declared or ()):
+        if job.is_duplicate_free(source):
             found.append(f"Both entities have a record from {source!r}, a source without duplicates.")
     for name in job.rules.never_if_different:
         codes = [set(map(as_code, values(records.text[name], members))) - {""} for members in (ours, theirs)]

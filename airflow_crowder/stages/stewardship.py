@@ -10,7 +10,7 @@ from airflow_crowder.store.decisions import Action, Decision, add_decision, read
 def decide(resources: Resources, action: Action, left: str, right: str, steward: str) -> Summary:
     """The decision, as ``list_decisions`` gives it. It takes effect with the next result."""
     job, result = resources.job, Result.of(resources)
-    if job.preset != "default" or job.resolver not in (None, "constrained"):
+    if not job.constrained:
         raise InputError("`resolver`: merges and splits hold only under the default, `constrained`.")
     one, other = result.name(result.find(left)), result.name(result.find(right))
     if one == other:
