@@ -17,7 +17,9 @@ from airflow_crowder.hooks.dask import DaskHook
 from airflow_crowder.hooks.ledger import LedgerHook
 from airflow_crowder.plugin.registry import Listing
 from airflow_crowder.review.app import review_app
-from airflow_crowder.stages.watch import waiting_state
+from airflow_crowder.stages.stewardship import decide
+from airflow_crowder.stages.watch import reason_to_wake, waiting_state
+from airflow_crowder.store.decisions import Action
 from airflow_crowder.triggers.answers import AnswersTrigger
 from tests.processes import crowder
 
@@ -84,6 +86,14 @@ def test_what_ends_a_wait(write_job, tmp_path, monkeypatch, reason):
         event = run_async(anext(AnswersTrigger(**trigger.serialize()[1]).run()))
         assert event.payload == {"reason": reason}
         assert resources.ledger.votes() == []
+
+
+def test_a_decision_made_before_the_wait_began_ends_it(write_job):
+    run(job := write_job(crowd=None))
+    with open_job(job) as resources:
+        assert reason_to_wake(resources, **waiting_state(resources)) is None
+        decide(resources, Action.MERGE, "S00001", "S00002", "ann")
+        assert reason_to_wake(resources, **waiting_state(resources)) == "decisions"
 
 
 def test_a_user_sees_only_the_jobs_of_dags_that_they_may_read(monkeypatch):

@@ -6,6 +6,7 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -50,6 +51,14 @@ class Records:
         wanted = pa.array([f"{source}\0{id}" for source, id in ids], pa.string())
         found = pc.index_in(wanted, value_set=qualified_ids(self.index))
         return found.fill_null(-1).to_numpy()
+
+    def unchanged_since(self, earlier: "Records") -> Ints:
+        """Each record's position among ``earlier``, or -1 if it is new or reads differently."""
+        at = np.searchsorted(earlier.keys, self.keys).clip(max=len(earlier) - 1)
+        same = earlier.keys[at] == self.keys
+        for column in ("hash", "origin"):
+            same &= pc.equal(earlier.index[column].take(at), self.index[column]).to_numpy()
+        return np.where(same, at, -1)
 
     def ids_at(self, positions: Ints) -> list[RecordId]:
         return [RecordId(**row) for row in self.index.select(["source", "id"]).take(positions).to_pylist()]

@@ -1,6 +1,7 @@
 """What the stages need from a preset."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -34,6 +35,17 @@ class Resolution(NamedTuple):
     labels: Labels
     estimate: Estimate | None
     links: pa.Table
+    kept: Compared = MappingProxyType({})
+    """Tables that later calls find among ``compared``, until the next comparison."""
+
+
+class Earlier(NamedTuple):
+    """The last comparison, made under the same settings."""
+
+    records: Records
+    compared: Compared
+    position: Ints
+    """Per current record, its position then, or -1 if it was added or has changed. The order is kept."""
 
 
 def links_table(pairs: Pairs, probability: Floats, inner: Flags, at_risk: Floats) -> pa.Table:
@@ -50,7 +62,7 @@ class Preset(Protocol):
     def fields(self) -> list[str]:
         """The columns that are compared."""
 
-    def compare(self, scored: Scored | None, executor: Executor) -> Compared: ...
+    def compare(self, scored: Scored | None, earlier: Earlier | None, executor: Executor) -> Compared: ...
 
     def train(self, compared: Compared, history: History) -> Model: ...
 

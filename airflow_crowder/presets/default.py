@@ -25,6 +25,7 @@ from airflow_crowder.model.pairs import MatchGraph, Pairs
 from airflow_crowder.model.records import Records
 from airflow_crowder.presets.base import (
     Compared,
+    Earlier,
     Model,
     Resolution,
     Scored,
@@ -71,7 +72,7 @@ class DefaultPreset:
         identifiers = np.array(rules, np.int32).reshape(len(rules), len(self._records)).T.copy()
         return Constraints(duplicate_free_sources(self._job, self._records), identifiers)
 
-    def compare(self, scored: Scored | None, executor: Executor) -> Compared:
+    def compare(self, scored: Scored | None, earlier: Earlier | None, executor: Executor) -> Compared:
         fields = [FIELDS[kind](self._records.text[name]) for name, kind in self._kinds.items()]
         # By their content, so that neither the columns' names nor their order changes anything.
         fields.sort(key=lambda field: (-field.lengths[field.value].sum(), field.texts[-1]))

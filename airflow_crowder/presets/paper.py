@@ -20,6 +20,7 @@ from airflow_crowder.model.questions import Purpose
 from airflow_crowder.model.records import Records
 from airflow_crowder.presets.base import (
     Compared,
+    Earlier,
     Model,
     Resolution,
     Scored,
@@ -56,7 +57,7 @@ class PaperPreset:
             MeanJaro(columns) if self._job.similarity == "jaro" else InverseDistance(np.column_stack(columns))
         )
 
-    def compare(self, scored: Scored | None, executor: Executor) -> Compared:
+    def compare(self, scored: Scored | None, earlier: Earlier | None, executor: Executor) -> Compared:
         job = self._job
         found = sorted_neighborhood(
             [self._values(key) for key in job.candidates.keys or self.fields[:1]],

@@ -14,7 +14,7 @@ from airflow_crowder.model.history import Ballots, History
 from airflow_crowder.model.pairs import Pairs, Verdicts
 from airflow_crowder.model.questions import Answer, Purpose, Question, State, Vote, fingerprint
 from airflow_crowder.model.records import RecordId, Records
-from airflow_crowder.store.decisions import Action, read_decisions
+from airflow_crowder.store.decisions import Action, count_decisions, read_decisions
 from airflow_crowder.store.ledger import OPEN, Ledger
 
 
@@ -25,6 +25,7 @@ class Book:
     history: History
     answers: int
     heard: int
+    decisions: int
     attempts: Counter[frozenset[RecordId]]
 
 
@@ -37,6 +38,7 @@ class _Label(NamedTuple):
 
 def read_book(ledger: Ledger, job: Job, records: Records, imported: pa.Table | None) -> Book:
     heard = ledger.heard()  # first, so that what arrives meanwhile is news to the next round
+    decisions = count_decisions(ledger)
     votes = ledger.votes()  # before the questions, so that every vote's question is among them
     everything = ledger.questions()
     standing = [question for question in everything if question.state != State.CANCELLED]
@@ -66,7 +68,8 @@ def read_book(ledger: Ledger, job: Job, records: Records, imported: pa.Table | N
         _ballots([label for label in labels if label.answer != Answer.UNSURE], asked),
         _decided(ledger, records),
     )
-    return Book(history, len(votes), heard, Counter(frozenset((q.left, q.right)) for q in everything))
+    attempts = Counter(frozenset((q.left, q.right)) for q in everything)
+    return Book(history, len(votes), heard, decisions, attempts)
 
 
 def _ballots(labels: list[_Label], asked: Pairs) -> Ballots:

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from airflow_crowder import __version__
 from airflow_crowder.model.questions import State
 from airflow_crowder.model.records import Records, qualified_ids
+from airflow_crowder.presets.base import Earlier
 from airflow_crowder.stages.export import require_not_an_input
 from airflow_crowder.stages.history import place
-from airflow_crowder.stages.resources import Resources, Summary, digest, restartable
+from airflow_crowder.stages.resources import Resources, Summary, committing, digest
 from airflow_crowder.tables.locations import stamp
 from airflow_crowder.tables.pair_files import read_labels, read_scores
 from airflow_crowder.tables.sources import read_records
@@ -34,7 +35,7 @@ _COMPARE_SETTINGS = {
 }
 
 
-@restartable
+@committing
 def load(resources: Resources) -> Summary:
     """Everything that can be wrong with the input shows before the first write."""
     job = resources.job
@@ -56,13 +57,19 @@ def load(resources: Resources) -> Summary:
     scored = read_scores(job.pairs, job.encoding, records) if job.pairs else None
     scores = (scored[0].codes.tobytes(), scored[1].tobytes()) if scored else ()
     duplicate_free = [source.duplicate_free for source in job.sources]
+    settings = digest(
+        __version__,
+        records.text.column_names,
+        job.model_dump(include=_COMPARE_SETTINGS),
+        duplicate_free,
+        *scores,
+    )
     facts: dict[str, Any] = {
         "stamp": input_stamp,
         "next_key": next_key,
         "records": digest(content, index["row"].to_numpy().tobytes()),
-        "compared": digest(
-            __version__, content, job.model_dump(include=_COMPARE_SETTINGS), duplicate_free, *scores
-        ),
+        "settings": settings,
+        "compared": digest(settings, content),
         "labels": digest(labels.to_pydict()) if labels else None,
     }
     parts: dict[str, pa.Table] = {}
@@ -77,7 +84,10 @@ def load(resources: Resources) -> Summary:
     preset = resources.preset(records)
     facts["shown"] = job.show or list(dict.fromkeys([*preset.fields, *(job.images or ())]))
     if facts["compared"] != base.facts.get("compared"):
-        compared = preset.compare(scored, resources.executor)
+        earlier = None
+        if previous and settings == base.facts["settings"]:
+            earlier = Earlier(previous, resources.compared(base), records.unchanged_since(previous))
+        compared = preset.compare(scored, earlier, resources.executor)
         parts |= compared
         facts |= {
             "compared_parts": list(compared),

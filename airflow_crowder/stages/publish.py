@@ -5,41 +5,40 @@ from typing import Any
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.stages.export import entity_table
-from airflow_crowder.stages.resources import Resources, Summary, digest, restartable
+from airflow_crowder.stages.resources import Resources, Summary, committing, digest
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.write import write_table
 
 _POINTS = 200
 
 
-@restartable
+@committing
 def publish(resources: Resources) -> Summary:
     """Commits before it writes the table, so an id that users have seen is never handed out again."""
     job, file = resources.job, locate(resources.job.published_location)
-    with resources.ledger.lock("publish"):
-        snapshot = resources.loaded()
-        parts, facts = snapshot.parts, snapshot.facts
-        if "entities" not in parts:
-            raise InputError(f"The job {job.name!r} has no result yet. Run its resolve stage first.")
-        if parts.get("published_entities") != parts["entities"]:
-            snapshot = resources.snapshots.commit(
-                snapshot,
-                {
-                    "published_entities": parts["entities"],
-                    "published_links": parts["links"],
-                    "published_index": parts["resolved_index"],
-                    "published_text": parts["resolved_text"],
-                },
-                {
-                    "published": facts["result"],
-                    "published_next_id": facts["next_id"],
-                    "progress": _progress(facts),
-                },
-            )
-        written = digest(parts["entities"], file.path, job.id)
-        if facts.get("written") != written or not file.info.is_file:
-            write_table(entity_table(resources, snapshot, with_fields=False), file)
-            resources.snapshots.commit(snapshot, {}, {"written": written})
+    snapshot = resources.loaded()
+    parts, facts = snapshot.parts, snapshot.facts
+    if "entities" not in parts:
+        raise InputError(f"The job {job.name!r} has no result yet. Run its resolve stage first.")
+    if parts.get("published_entities") != parts["entities"]:
+        snapshot = resources.snapshots.commit(
+            snapshot,
+            {
+                "published_entities": parts["entities"],
+                "published_links": parts["links"],
+                "published_index": parts["resolved_index"],
+                "published_text": parts["resolved_text"],
+            },
+            {
+                "published": facts["result"],
+                "published_next_id": facts["next_id"],
+                "progress": _progress(facts),
+            },
+        )
+    written = digest(parts["entities"], file.path, job.id)
+    if facts.get("written") != written or not file.info.is_file:
+        write_table(entity_table(resources, snapshot, with_fields=False), file)
+        resources.snapshots.commit(snapshot, {}, {"written": written})
     return {**facts["result"], "location": file.path}
 
 

@@ -5,12 +5,12 @@ import pyarrow as pa
 
 from airflow_crowder.matching.entity_ids import NO_ENTITY, carry_over
 from airflow_crowder.model.arrays import Ints
-from airflow_crowder.stages.resources import Resources, Summary, digest, restartable
+from airflow_crowder.stages.resources import Resources, Summary, committing, digest
 from airflow_crowder.stages.train import trained
 from airflow_crowder.store.snapshots import Snapshot
 
 
-@restartable
+@committing
 def resolve(resources: Resources) -> Summary:
     snapshot = trained(resources)
     facts = snapshot.facts
@@ -20,7 +20,7 @@ def resolve(resources: Resources) -> Summary:
 
     records = resources.records(snapshot)
     compared, history = resources.compared(snapshot), resources.book(snapshot).history
-    labels, estimate, links = resources.preset(records).resolve(
+    labels, estimate, links, kept = resources.preset(records).resolve(
         compared, history, facts["model"], resources.executor
     )
     previous = _published_ids(resources, snapshot, records.keys)
@@ -31,17 +31,20 @@ def resolve(resources: Resources) -> Summary:
         "entities": len(np.unique(labels)),
         "estimated_f1": round(estimate.f1, 4) if estimate else None,
         "estimated_f1_interval": [round(estimate.low, 4), round(estimate.high, 4)] if estimate else None,
-        "answers": facts["trained_on"],
-        "heard": facts["trained_heard"],
+        **facts["trained_on"],
         "assignment": digest(records.keys.tobytes(), entity_ids.tobytes()),
     }
     parts = {
+        **kept,
         "entities": pa.table({"key": records.keys, "entity_id": entity_ids, "confidence": confidence}),
         "links": links,
         "resolved_index": snapshot.parts["index"],
         "resolved_text": snapshot.parts["text"],
     }
-    resources.snapshots.commit(snapshot, parts, {"resolved": inputs, "result": result, "next_id": next_id})
+    names = list(dict.fromkeys([*facts["compared_parts"], *kept]))
+    resources.snapshots.commit(
+        snapshot, parts, {"resolved": inputs, "result": result, "next_id": next_id, "compared_parts": names}
+    )
     return result
 
 

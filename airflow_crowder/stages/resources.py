@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from functools import wraps
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
@@ -126,6 +127,20 @@ def restartable(stage: Callable[Concatenate[Resources, P], T]) -> Callable[Conca
             except Superseded:
                 continue
         return stage(resources, *args, **kwargs)
+
+    return run
+
+
+def committing(stage: Callable[Concatenate[Resources, P], T]) -> Callable[Concatenate[Resources, P], T]:
+    """Let the stages that change the snapshot take turns. Racing for it, one run could lose every time."""
+
+    @restartable
+    @wraps(stage)
+    def run(resources: Resources, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        ledger = resources.ledger
+        # Bad input on a first run must leave no file behind, not even a lock.
+        with ledger.lock("snapshot") if ledger.database.exists() else nullcontext():
+            return stage(resources, *args, **kwargs)
 
     return run
 

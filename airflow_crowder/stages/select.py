@@ -9,24 +9,23 @@ from airflow_crowder.presets.base import Selection
 from airflow_crowder.stages.ask import tasks_for
 from airflow_crowder.stages.conclude import target_reached
 from airflow_crowder.stages.history import Book, fingerprints
-from airflow_crowder.stages.resources import Resources, Summary, restartable
+from airflow_crowder.stages.resources import Resources, Summary, committing
 from airflow_crowder.stages.train import trained
 from airflow_crowder.store.ledger import OPEN
 
 
-@restartable
+@committing
 def select_questions(resources: Resources) -> Summary:
     """Top the open questions up to a batch, so that running twice asks no more than running once."""
     job, ledger = resources.job, resources.ledger
-    with ledger.lock("select"):
-        wanted = _next_questions(resources)
-        reserved = wanted and ledger.reserve(
-            wanted, budget=job.budget, price=job.crowd.cost, max_open=job.questions_per_round
-        )
+    wanted = _next_questions(resources)
+    reserved = wanted and ledger.reserve(
+        wanted, budget=job.budget, price=job.crowd.cost, max_open=job.questions_per_round
+    )
     return {"selected": len(reserved)}
 
 
-@restartable
+@committing
 def preview_questions(resources: Resources) -> list[Task]:
     """What the next round would post. It reserves nothing."""
     questions = resources.ledger.questions(State.RESERVED) + _next_questions(resources)

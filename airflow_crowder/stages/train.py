@@ -1,14 +1,14 @@
 """Train the mapping from similarity to match probability."""
 
-from airflow_crowder.stages.resources import Resources, Summary, digest, restartable
+from airflow_crowder.stages.resources import Resources, Summary, committing, digest
 from airflow_crowder.store.snapshots import Snapshot
 
 _MODEL_SETTINGS = {"resolver", "gcer", "seed"}
 
 
-@restartable
+@committing
 def train_mapping(resources: Resources) -> Summary:
-    return {"answers": trained(resources).facts["trained_on"]}
+    return {"answers": trained(resources).facts["trained_on"]["answers"]}
 
 
 def trained(resources: Resources) -> Snapshot:
@@ -22,8 +22,5 @@ def trained(resources: Resources) -> Snapshot:
         return snapshot
     preset = resources.preset(resources.records(snapshot))
     model = preset.train(resources.compared(snapshot), book.history)
-    return resources.snapshots.commit(
-        snapshot,
-        {},
-        {"trained": inputs, "trained_on": book.answers, "trained_heard": book.heard, "model": model},
-    )
+    seen = {"answers": book.answers, "heard": book.heard, "decisions": book.decisions}
+    return resources.snapshots.commit(snapshot, {}, {"trained": inputs, "trained_on": seen, "model": model})

@@ -3,16 +3,16 @@
 from airflow_crowder.crowds.connect import peek
 from airflow_crowder.model.questions import State
 from airflow_crowder.stages.resources import Resources
-from airflow_crowder.store.decisions import read_decisions
+from airflow_crowder.store.decisions import count_decisions
 from airflow_crowder.tables.locations import stamp
 
 
 def waiting_state(resources: Resources) -> dict[str, int | str | None]:
     """What ``reason_to_wake`` compares with. The review page's queue is refilled before it runs dry."""
-    posted = len(resources.ledger.questions(State.POSTED))
+    posted, facts = len(resources.ledger.questions(State.POSTED)), resources.loaded().facts
     return {
-        "stamp": resources.loaded().facts["stamp"],
-        "decisions": _decisions(resources),
+        "stamp": facts["stamp"],
+        "decisions": facts.get("published", {}).get("decisions", 0),
         "enough_left": posted * 2 // 3 if resources.job.crowd.kind == "review" else 0,
     }
 
@@ -24,7 +24,7 @@ def reason_to_wake(
     entry, posted = resources.ledger.entry(), resources.ledger.questions(State.POSTED)
     if entry and input_changed(entry.registration["inputs"], stamp):
         return "new input"
-    if _decisions(resources) != decisions:
+    if count_decisions(resources.ledger) != decisions:
         return "decisions"
     answered = {vote.question for vote in peek(resources.job, resources.access, posted)} if posted else set()
     return "answers" if len(posted) - len(answered) <= enough_left else None
@@ -32,7 +32,3 @@ def reason_to_wake(
 
 def input_changed(locations: list[str], loaded_stamp: str | None) -> bool:
     return stamp(locations) not in (None, loaded_stamp)
-
-
-def _decisions(resources: Resources) -> int:
-    return sum(2 if decision.undone_by else 1 for decision in read_decisions(resources.ledger))

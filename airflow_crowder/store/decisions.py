@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, func, insert, select
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.model.records import RecordId
@@ -34,6 +34,12 @@ def read_decisions(ledger: Ledger) -> list[Decision]:
     """The merges and splits, oldest first."""
     with ledger.database.reading() as connection:
         return _read(connection, ledger.job)
+
+
+def count_decisions(ledger: Ledger) -> int:
+    """Grows with every merge, split and undo."""
+    with ledger.database.reading() as connection:
+        return connection.scalar(select(func.count()).where(decisions.c.job == ledger.job)) or 0
 
 
 def add_decision(ledger: Ledger, action: Action, left: RecordId, right: RecordId, steward: str) -> int:
