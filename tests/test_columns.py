@@ -1,8 +1,13 @@
+import random
+
 import pyarrow as pa
 import pytest
 
+from airflow_crowder.matching.cleaning import as_codes, clean_all
 from airflow_crowder.matching.columns import profile
 from airflow_crowder.matching.fields import DateField
+from airflow_crowder.matching.strings import distinct, sort_order
+from airflow_crowder.matching.terms import grams, words
 from airflow_crowder.matching.text import as_code, as_number, clean
 
 ROWS = range(60)
@@ -44,9 +49,39 @@ def test_codes_lose_their_punctuation():
     assert as_code("12.05.0") != as_code("12.05")
 
 
+def scribbles(count):
+    rng, pieces = random.Random(0), [*"aXn0019--.. '_/\té张", "N/A", "none", ".0", "abcd", "x" * 700]
+    return ["".join(rng.choices(pieces, k=rng.randrange(9))) for _ in range(count)]
+
+
+def test_a_column_is_cleaned_as_its_cells_are():
+    cells = [*scribbles(20_000), "y" * 1999 + "'zz"]
+    assert clean_all(pa.array(cells)).tolist() == list(map(clean, cells))
+    assert as_codes(pa.array(cells)).tolist() == list(map(as_code, cells))
+
+
+def test_texts_sort_as_in_python():
+    cells = scribbles(5000)
+    assert sort_order(pa.array(cells)).tolist() == sorted(range(len(cells)), key=cells.__getitem__)
+    texts, rank = distinct(pa.array(cells))
+    assert (texts.tolist(), texts.take(rank).tolist()) == (sorted(set(cells)), cells)
+
+
+def test_terms_are_numbered_as_they_first_appear():
+    def runs(text):
+        padded = f"^{text.replace(' ', '')}$".ljust(4, "$") if text else ""
+        return [padded[at : at + 4] for at in range(len(padded) - 3)]
+
+    texts = list(map(clean, scribbles(5000)))
+    for found, split in ((words(texts), str.split), (grams(texts, 4), runs)):
+        numbers = {}
+        expected = [sorted({numbers.setdefault(term, len(numbers)) for term in split(t)}) for t in texts]
+        assert found.tolil().rows.tolist() == expected
+
+
 def test_dates_in_several_forms_are_equal():
     field = DateField(pa.chunked_array([["1990-03-04", "04/03/1990", "4 March 1990", "25/12/1990"]]))
-    assert field.texts[field.value].tolist() == ["19900304"] * 3 + ["19901225"]
+    assert field.texts.take(field.value).tolist() == ["19900304"] * 3 + ["19901225"]
 
 
 @pytest.mark.parametrize(

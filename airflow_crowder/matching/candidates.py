@@ -7,6 +7,7 @@ import numpy as np
 from airflow_crowder.matching.constraints import Constraints
 from airflow_crowder.matching.fields import Field, LongTextField, TextField
 from airflow_crowder.matching.nearest import nearest
+from airflow_crowder.matching.strings import sort_order
 from airflow_crowder.matching.whole_record import WholeRecord
 from airflow_crowder.model.arrays import Ints
 from airflow_crowder.model.executor import Executor
@@ -26,7 +27,7 @@ def candidates(
         nearest(whole.grams, _BY_LETTERS, constraints.source, executor),
         nearest(whole.words, _BY_WORDS, constraints.source, executor),
     ]
-    by_text = np.argsort(np.array(whole.brief, object), kind="stable")
+    by_text = sort_order(whole.brief)
     found += _sorted_neighbors(size, by_text)
     short = [field for field in fields if not isinstance(field, LongTextField)]
     for key in sorted(short, key=lambda field: -field.entropy * field.filled.mean())[:_SORT_KEYS]:

@@ -1,15 +1,17 @@
 """A column, ready to be compared. The work on text is done once per distinct value."""
 
-import re
-from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from rapidfuzz.distance import OSA, Postfix
 from rapidfuzz.process import cpdist
 
+from airflow_crowder.matching.cleaning import as_codes, blanked, clean_all, digits
+from airflow_crowder.matching.strings import distinct
 from airflow_crowder.matching.terms import grams, overlap, tf_idf, words
-from airflow_crowder.matching.text import as_code, as_date, as_number, clean
+from airflow_crowder.matching.text import as_date, as_number
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.kinds import Kind
 
@@ -18,7 +20,6 @@ Measures = dict[str, Floats]
 _SHORT_CHARACTERS = 20
 _AFTER_EDITS = np.array([1, 0.6, 0.3, 0])
 _OTHER_NUMBER_PENALTY = 0.3
-_DIGITS = re.compile(r"\d+")
 
 
 class Field:
@@ -29,15 +30,15 @@ class Field:
     def __init__(self, column: pa.ChunkedArray) -> None:
         cells = column.combine_chunks().dictionary_encode()
         cell = cells.indices.to_numpy()
-        normal = self.normalize(cells.dictionary.to_pylist(), np.bincount(cell))
-        self.texts = np.array(sorted({"", *normal}), object)
-        self.value: Ints = np.searchsorted(self.texts, np.array(normal, object)).astype(np.int32)[cell]
+        normal = self.normalize(cells.dictionary, np.bincount(cell)).cast(pa.large_string())
+        self.texts, rank = distinct(pa.concat_arrays([pa.array([""], normal.type), normal]))
+        self.value: Ints = rank[1:][cell]
         self.counts = np.bincount(self.value, minlength=len(self.texts))
-        self.lengths = np.fromiter(map(len, self.texts), np.int32)
+        self.lengths = pc.utf8_length(self.texts).to_numpy().astype(np.int32)
         self.filled: Flags = self.value > 0
 
-    def normalize(self, cells: Sequence[str], counts: Ints) -> list[str]:
-        return list(map(clean, cells))
+    def normalize(self, cells: pa.Array, counts: Ints) -> pa.Array:
+        return clean_all(cells)
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         """The similarity of two values, and the measures behind it. Each is between 0 and 1."""
@@ -59,23 +60,26 @@ class Field:
         )
         return np.log(size / np.maximum(commoner, 2)) / np.log(size / 2)
 
-    @property
+    @cached_property
     def entropy(self) -> float:
         """In nats. A column with few values says little when two records agree in it."""
         shares = self.counts[1:] / max(self.counts[1:].sum(), 1)
         return float(-(shares * np.log(shares)).sum())
 
-    def _edit_similarity(self, one: Ints, other: Ints) -> Floats:
-        """One less twice the share of characters to change: what is half different is not alike."""
-        found = cpdist(self.texts[one], self.texts[other], scorer=OSA.normalized_similarity, score_cutoff=0.5)
-        return np.maximum(2 * found - 1, 0)
+    def _strings(self, values: Ints) -> np.ndarray:
+        return self.texts.take(values).to_numpy(zero_copy_only=False)
+
+
+def _edit_similarity(ours: np.ndarray, theirs: np.ndarray) -> Floats:
+    """One less twice the share of characters to change: what is half different is not alike."""
+    return np.maximum(2 * cpdist(ours, theirs, scorer=OSA.normalized_similarity, score_cutoff=0.5) - 1, 0)
 
 
 class TextField(Field):
     def __init__(self, column: pa.ChunkedArray) -> None:
         super().__init__(column)
         self._words, self.grams = tf_idf(words(self.texts)), tf_idf(grams(self.texts, 3))
-        self._numbers = tf_idf(words([" ".join(_DIGITS.findall(text)) for text in self.texts]))
+        self._numbers = tf_idf(words(digits(self.texts)))
         self._has_numbers = np.diff(self._numbers.indptr) > 0
         self._short = self.lengths.mean() < _SHORT_CHARACTERS
 
@@ -85,7 +89,7 @@ class TextField(Field):
         found["letters"], found["letters within"] = overlap(self.grams, one, other)
         similarity = (found["words"] + 2 * found["letters"] + found["letters within"]) / 4
         if self._short:
-            found["edits"] = self._edit_similarity(one, other)
+            found["edits"] = _edit_similarity(self._strings(one), self._strings(other))
             similarity = np.maximum(similarity, found["edits"])
         if self._has_numbers.mean() > 0.05:
             found["numbers"], within = overlap(self._numbers, one, other)
@@ -107,14 +111,14 @@ class LongTextField(Field):
 
 
 class CodeField(Field):
-    def normalize(self, cells: Sequence[str], counts: Ints) -> list[str]:
+    def normalize(self, cells: pa.Array, counts: Ints) -> pa.Array:
         # Where nearly every code is rare, one that many rows share is a form's default.
         common = max(20, 20 * np.quantile(counts, 0.95))
-        return [as_code(cell) if count <= common else "" for cell, count in zip(cells, counts, strict=True)]
+        return blanked(as_codes(cells), counts > common)
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
-        edits = self._edit_similarity(one, other)
-        ours, theirs = self.texts[one], self.texts[other]
+        ours, theirs = self._strings(one), self._strings(other)
+        edits = _edit_similarity(ours, theirs)
         # However long a code is, a few other characters make it another code.
         slip = np.minimum(
             0.7 * edits, _AFTER_EDITS[cpdist(ours, theirs, scorer=OSA.distance, score_cutoff=2)]
@@ -128,12 +132,14 @@ class CodeField(Field):
 
 
 class DateField(CodeField):
-    def normalize(self, cells: Sequence[str], counts: Ints) -> list[str]:
+    def normalize(self, cells: pa.Array, counts: Ints) -> pa.Array:
         def proofs(pattern: str) -> int:
-            return sum(bool(re.match(pattern, cell)) for cell in cells)
+            return pc.match_substring_regex(cells, f"^{pattern}").true_count
 
         day_first = proofs(r"\s*(1[3-9]|[23]\d)[-/.]") > proofs(r"\s*\d\d?[-/.](1[3-9]|[23]\d)[-/.]")
-        return super().normalize([as_date(cell, day_first) or cell for cell in cells], counts)
+        return super().normalize(
+            pa.array([as_date(cell, day_first) or cell for cell in cells.to_pylist()]), counts
+        )
 
 
 class NumberField(Field):
@@ -141,11 +147,11 @@ class NumberField(Field):
 
     def __init__(self, column: pa.ChunkedArray) -> None:
         super().__init__(column)
-        self._numbers = np.array([float(text or 1) for text in self.texts])
+        self._numbers = np.array([float(text or 1) for text in self.texts.to_pylist()])
 
-    def normalize(self, cells: Sequence[str], counts: Ints) -> list[str]:
+    def normalize(self, cells: pa.Array, counts: Ints) -> pa.Array:
         """Zero is how many systems write a missing amount or coordinate."""
-        return [repr(number) if number else "" for number in map(as_number, cells)]
+        return pa.array([repr(number) if number else "" for number in map(as_number, cells.to_pylist())])
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         x, y = self._numbers[one], self._numbers[other]

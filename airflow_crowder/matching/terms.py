@@ -1,60 +1,182 @@
 """Texts as sparse TF-IDF vectors, of words or of character n-grams."""
 
-from collections.abc import Sequence
-
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from numba import njit
+from numba import njit, uint64
 from scipy.sparse import csr_array
 
+from airflow_crowder.matching.strings import SPACE, Bytes, Texts, as_bytes
 from airflow_crowder.model.arrays import Floats, Ints
+from airflow_crowder.model.executor import spans
 
-Texts = Sequence[str] | np.ndarray
+_ROWS_AT_A_TIME = 2000
+_MULTIPLIER, _SCATTER = np.uint64(1_000_003), np.uint64(0x9E3779B97F4A7C15)
+_OPENING, _CLOSING = b"^$"
+_SHORT_ROW = 256
 
 
 def words(texts: Texts) -> csr_array:
     """Which words each text has."""
-    split = pc.split_pattern(pa.array(texts, pa.large_string()), " ")
-    flat, rows = split.flatten(), pc.list_parent_indices(split).to_numpy()
-    filled = pc.not_equal(flat, "")
-    coded = flat.filter(filled).dictionary_encode()
-    return _incidence(rows[np.asarray(filled)], coded, len(texts))
+    return _incidence(as_bytes(texts), 0)
 
 
 def grams(texts: Texts, length: int) -> csr_array:
     """Which runs of ``length`` characters each text has, spaces aside, so that "KX-T 820" is like "KXT820"."""
-    padded = [f"^{text.replace(' ', '')}$".ljust(length, "$") if text else "" for text in texts]
-    sizes = np.fromiter(map(len, padded), np.int64, len(padded))
-    points = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32)
-    rows = np.repeat(np.arange(len(texts), dtype=np.int32), sizes)
-    starts = np.flatnonzero(rows[length - 1 :] == rows[: max(len(rows) - length + 1, 0)])
-    hashes = np.zeros(len(starts), np.uint64)
-    for offset in range(length):
-        hashes = hashes * np.uint64(1_000_003) + points[starts + offset]
-    return _incidence(rows[starts], pa.array(hashes).dictionary_encode(), len(texts))
+    return _incidence(as_bytes(texts), length)
 
 
-def _incidence(rows: Ints, terms: pa.DictionaryArray, count: int) -> csr_array:
-    ones = np.ones(len(rows), np.float32)
-    places = rows.astype(np.int32), terms.indices.to_numpy()
-    matrix = csr_array((ones, places), shape=(count, len(terms.dictionary)))
-    matrix.data[:] = 1
-    return matrix
+def _incidence(texts: Bytes, length: int) -> csr_array:
+    """Terms are told apart by their 64-bit hashes, and numbered as they first appear."""
+    offsets, content = texts
+    count, most = len(offsets) - 1, int(offsets[-1] - offsets[0]) + len(offsets)
+    start = np.zeros(count + 1, np.int32 if most < 2**31 else np.int64)
+    terms = np.empty(most if length else most // 2, np.int32)
+    table, known = np.zeros((16, 2), np.uint64), 0
+    for rows in spans(count, _ROWS_AT_A_TIME):
+        part = offsets[rows.start : rows.stop + 1], content
+        ends, hashes = _gram_hashes(part, length) if length else _word_hashes(part)
+        if len(table) < 1.5 * (known + len(hashes)):
+            table = _grown(table, 2 << (known + len(hashes)).bit_length())
+        numbers, known = _number(table, known, hashes)
+        _append_rows(start[rows.start :], terms, ends, numbers)
+    terms.resize(start[-1], refcheck=False)
+    return csr_array((np.ones(len(terms), np.float32), terms, start), shape=(count, known))
+
+
+@njit(cache=True, nogil=True)
+def _word_hashes(texts: Bytes) -> tuple[Ints, Ints]:
+    start, content = texts
+    ends, hashes, size = np.empty(len(start) - 1, np.int64), np.empty(start[-1] - start[0], np.uint64), 0
+    for row in range(len(ends)):
+        inside = False
+        for at in range(start[row], start[row + 1]):
+            if content[at] != SPACE:
+                size += not inside
+                mixed = ((hashes[size - 1] if inside else _MULTIPLIER) ^ uint64(content[at])) * _SCATTER
+                hashes[size - 1] = mixed ^ (mixed >> uint64(32))
+            inside = content[at] != SPACE
+        ends[row] = size
+    return ends, hashes[:size]
+
+
+@njit(cache=True, nogil=True)
+def _gram_hashes(texts: Bytes, length: int) -> tuple[Ints, Ints]:
+    start, content = texts
+    ends, size = np.empty(len(start) - 1, np.int64), 0
+    hashes = np.zeros(start[-1] - start[0] + 2 * len(ends), np.uint64)
+    characters = np.full(np.diff(start).max() + length + 2, _OPENING, np.uint64)
+    for row in range(len(ends)):
+        count = 1
+        for at in range(start[row], start[row + 1]):
+            if content[at] >> 6 == 2:  # a character's further bytes
+                characters[count - 1] = characters[count - 1] << uint64(6) ^ uint64(content[at])
+            elif content[at] != SPACE:
+                characters[count] = content[at]
+                count += 1
+        for at in range(count, count + length):
+            characters[at] = _CLOSING
+        for at in range(max(count + 2 - length, 1) if start[row] < start[row + 1] else 0):
+            code = uint64(0)
+            for offset in range(length):
+                code = code * _MULTIPLIER + characters[at + offset]
+            hashes[size] = code
+            size += 1
+        ends[row] = size
+    return ends, hashes[:size]
+
+
+@njit(cache=True, inline="always")
+def _slot(table: Ints, code: int) -> int:
+    """In an open hash table, whose rows hold a hash and its number from 1 up."""
+    mask = uint64(len(table) - 1)
+    slot = (code * _SCATTER) >> uint64(32) & mask
+    while table[slot, 0] != code and table[slot, 1]:
+        slot = (slot + uint64(1)) & mask
+    return slot
+
+
+@njit(cache=True, nogil=True)
+def _grown(table: Ints, size: int) -> Ints:
+    grown = np.zeros((size, 2), np.uint64)
+    for old in range(len(table)):
+        if table[old, 1]:
+            slot = _slot(grown, table[old, 0])
+            grown[slot, 0], grown[slot, 1] = table[old, 0], table[old, 1]
+    return grown
+
+
+@njit(cache=True, nogil=True)
+def _number(table: Ints, known: int, hashes: Ints) -> tuple[Ints, int]:
+    numbers = np.empty(len(hashes), np.int32)
+    for at in range(len(hashes)):
+        slot = _slot(table, hashes[at])
+        if not table[slot, 1]:
+            known += 1
+            table[slot, 0], table[slot, 1] = hashes[at], known
+        numbers[at] = table[slot, 1] - uint64(1)
+    return numbers, known
+
+
+@njit(cache=True, nogil=True)
+def _append_rows(start: Ints, terms: Ints, ends: Ints, numbers: Ints) -> None:
+    """Each row's numbers in order, and once."""
+    ranked, size = np.empty(len(numbers), np.int32), start[0]
+    for row in range(len(ends)):
+        own = numbers[ends[row - 1] if row else 0 : ends[row]]
+        if len(own) > _SHORT_ROW:
+            ranked[: len(own)] = np.sort(own)
+        else:
+            # Counting the smaller ones has no branches, and so beats sorting.
+            ranked[: len(own)] = -1
+            for number in own:
+                rank = np.int32(0)
+                for other in range(len(own)):
+                    rank = np.int32(rank + (own[other] < number))
+                ranked[rank] = number
+        last = -1
+        for at in range(len(own)):
+            if ranked[at] > last:
+                terms[size] = last = ranked[at]
+                size += 1
+        start[row + 1] = size
 
 
 def tf_idf(incidence: csr_array) -> csr_array:
     """Rows of unit length. A term weighs more the fewer rows have it."""
-    having = np.bincount(incidence.indices, minlength=incidence.shape[1])
     # A small table cannot show that a term is common, so it counts as part of a larger one.
-    weights = np.log((incidence.shape[0] + 100) / (having + 1))[incidence.indices]
-    return unit_rows(csr_array((weights, incidence.indices, incidence.indptr), incidence.shape))
+    weights = np.log((incidence.shape[0] + 100) / (holders(incidence) + 1))
+    data = _unit_rows(incidence.indptr, weights, incidence.indices)
+    return csr_array((data, incidence.indices, incidence.indptr), incidence.shape)
 
 
 def unit_rows(vectors: csr_array) -> csr_array:
-    lengths = np.sqrt(vectors.multiply(vectors).sum(axis=1))
-    data = (vectors.data / np.repeat(lengths, np.diff(vectors.indptr))).astype(np.float32)
+    data = _unit_rows(vectors.indptr, vectors.data.astype(float), np.arange(vectors.nnz))
     return csr_array((data, vectors.indices, vectors.indptr), vectors.shape)
+
+
+def holders(vectors: csr_array) -> Ints:
+    """Per term, how many rows have it."""
+    return _count(vectors.indices, vectors.shape[1])
+
+
+@njit(cache=True, nogil=True)
+def _count(terms: Ints, size: int) -> Ints:
+    counts = np.zeros(size, np.int32)  # np.bincount would copy the terms to 64 bits
+    for term in terms:
+        counts[term] += 1
+    return counts
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _unit_rows(start: Ints, weights: Floats, which: Ints) -> Floats:
+    data = np.empty(len(which), np.float32)
+    for row in range(len(start) - 1):
+        square = 0.0
+        for at in range(start[row], start[row + 1]):
+            square += weights[which[at]] ** 2
+        length = np.sqrt(square)
+        for at in range(start[row], start[row + 1]):
+            data[at] = weights[which[at]] / length
+    return data
 
 
 def overlap(vectors: csr_array, left: Ints, right: Ints) -> tuple[Floats, Floats]:

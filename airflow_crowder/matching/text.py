@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from datetime import datetime
+from contextlib import suppress
+from datetime import date, datetime
 
 from anyascii import anyascii
 from dateutil import parser
@@ -14,12 +15,13 @@ MAX_CHARACTERS = 2000
 _IDEOGRAPH = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff])")
 _WORD = re.compile(r"[^\W_]+(?:(?<=\d)\.(?=\d)[^\W_]+)*")
 _HYPHEN_IN_A_CODE = re.compile(r"(?<=[a-z])-(?=[a-z]{0,4}\d)")
-_PLACEHOLDER = re.compile(
+PLACEHOLDER = (
     r"n ?a|n ?d|nan|nat|null|none|nil|unk|tb[acd]|undefined|missing|blank|empty|x{2,}|[0 .]+|9[9 ]{4,}|1[1 ]{6,}"
     r"|(unknown|not (available|applicable|known|provided|given|specified|listed|set))( \w+)?"
     r"|no (data|name|value|phone|email|address)|(no ?e?mail|none|na|unknown|test) \w+ com"
     r"|0?123 ?45 ?678 ?90?|(1900|0001) 01 01|01 01 1900|9999 12 31"
 )
+_PLACEHOLDER = re.compile(PLACEHOLDER)
 _NUMBER = re.compile(r"(?:[^\w\s.,+-]|[A-Z]{3})? ?([+-]?\d[\d,. ']*?)(?: ?(?:[^\w\s.,]|[A-Z]{3}))?")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = (
@@ -63,6 +65,9 @@ def as_date(cell: str, day_first: bool) -> str | None:
     found = _DATE.match(cell.strip())
     if not found:
         return None
+    with suppress(ValueError):  # the parser is slow, and most dates are ISO's
+        if found[0] > "1":
+            return date.fromisoformat(found[0]).isoformat().replace("-", "")
     try:
         day = parser.parse(found[0], default=datetime.min, dayfirst=day_first and not found[0][:4].isdigit())
     except (ValueError, OverflowError):

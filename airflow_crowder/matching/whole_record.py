@@ -1,18 +1,19 @@
 """Measures over all of a record's fields at once, which also see text that is in the wrong column."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numba import njit
 
+from airflow_crowder.matching.cleaning import is_digit, is_letter
 from airflow_crowder.matching.fields import Field, LongTextField, Measures, NumberField, TextField
+from airflow_crowder.matching.strings import SPACE, Bytes, as_bytes
 from airflow_crowder.matching.terms import grams, overlap, tf_idf, words
 from airflow_crowder.model.arrays import Floats, Ints
 
-_MODEL_NUMBER = re.compile(r"(?<!\S)(?=\S*\d)(?:\S{5,}|(?=\S*[a-z])\S{4})(?!\S)")
 _MODEL_NUMBERS_PER_RECORD = 6
-_SPACE = ord(" ")
 
 
 class WholeRecord:
@@ -26,18 +27,15 @@ class WholeRecord:
         self.grams, self.brief_words = tf_idf(grams(self.brief, 4)), tf_idf(words(self.brief))
         self.words = self.brief_words if full is self.brief else tf_idf(words(full))
         prose = [field for field in fields if isinstance(field, TextField)]
-        codes = [_MODEL_NUMBER.findall(text) for text in (_joined(prose) if prose else [""] * len(full))]
-        self._codes = _as_bytes([" ".join([*found[:_MODEL_NUMBERS_PER_RECORD], ""]) for found in codes])
-        self._squeezed = _as_bytes([text.replace(" ", "") for text in full])
+        self._codes = _model_numbers(as_bytes(_joined(prose) if prose else [""] * len(full)))
+        self._squeezed = as_bytes(pc.replace_substring(full, " ", ""))
 
     def compare(self, left: Ints, right: Ints) -> Measures:
         found: Measures = {}
-        for name, vectors in (
-            ("letters", self.grams),
-            ("words", self.brief_words),
-            ("all words", self.words),
-        ):
-            found[name], found[f"{name} within"] = overlap(vectors, left, right)
+        found["letters"], found["letters within"] = overlap(self.grams, left, right)
+        found["words"], found["words within"] = brief = overlap(self.brief_words, left, right)
+        full = brief if self.words is self.brief_words else overlap(self.words, left, right)
+        found["all words"], found["all words within"] = full
         ours, theirs = (_found(self._codes, self._squeezed, *ends) for ends in ((left, right), (right, left)))
         found["model numbers"] = np.nan_to_num(np.fmax(ours, theirs))
         found["model numbers of both"] = np.nan_to_num(np.minimum(ours, theirs))
@@ -45,25 +43,43 @@ class WholeRecord:
         return found
 
 
-def _joined(fields: Sequence[Field]) -> list[str]:
-    columns = (field.texts[field.value] for field in fields)
-    return [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
-
-
-def _as_bytes(texts: Sequence[str]) -> tuple[Ints, Ints]:
-    encoded = [text.encode() for text in texts]
-    return np.cumsum([0, *map(len, encoded)]), np.frombuffer(bytearray().join(encoded), np.uint8)
+def _joined(fields: Sequence[Field]) -> pa.Array:
+    columns = [field.texts.take(pa.array(field.value, mask=~field.filled)) for field in fields]
+    # Arrow loses a row in which everything is skipped.
+    blank, space = (pa.scalar(text, pa.large_string()) for text in ("", " "))
+    return pc.ascii_ltrim(pc.binary_join_element_wise(blank, *columns, space, null_handling="skip"), " ")
 
 
 @njit(cache=True, nogil=True)
-def _found(codes: tuple[Ints, Ints], texts: tuple[Ints, Ints], owners: Ints, others: Ints) -> Floats:
+def _model_numbers(texts: Bytes) -> Bytes:
+    """Per text, its first words with a digit and five characters, or four and a letter. A space ends each."""
+    start, text = texts
+    starts, codes, size = np.zeros(len(start), np.int64), np.empty(len(text) + len(start), np.uint8), 0
+    for row in range(len(start) - 1):
+        first, count, digit, letter = start[row], 0, False, False
+        for at in range(start[row], start[row + 1] + 1):
+            if at < start[row + 1] and text[at] != SPACE:
+                digit, letter = digit or is_digit(text[at]), letter or is_letter(text[at])
+                continue
+            if digit and at - first + letter >= 5 and count < _MODEL_NUMBERS_PER_RECORD:
+                for byte in range(first, at + 1):
+                    codes[size] = text[byte] if byte < at else SPACE
+                    size += 1
+                count += 1
+            first, digit, letter = at + 1, False, False
+        starts[row + 1] = size
+    return starts, codes[:size].copy()
+
+
+@njit(cache=True, nogil=True)
+def _found(codes: Bytes, texts: Bytes, owners: Ints, others: Ints) -> Floats:
     """Per pair, the share of the owner's model numbers that the other's text holds. NaN if it has none."""
     (code_start, code), (text_start, text) = codes, texts
     shares = np.full(len(owners), np.nan, np.float32)
     for pair in range(len(owners)):
         start, count, hits = code_start[owners[pair]], 0, 0
         for stop in range(start, code_start[owners[pair] + 1]):
-            if code[stop] != _SPACE:
+            if code[stop] != SPACE:
                 continue
             for at in range(text_start[others[pair]], text_start[others[pair] + 1] - (stop - start) + 1):
                 equal = 0

@@ -4,11 +4,13 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 from scipy.special import expit
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.job import Job
+from airflow_crowder.matching.cleaning import as_codes
 from airflow_crowder.matching.columns import profile
 from airflow_crowder.matching.comparisons import Comparisons, compare
 from airflow_crowder.matching.competition import Competition
@@ -16,7 +18,6 @@ from airflow_crowder.matching.constraints import Constraints
 from airflow_crowder.matching.fields import FIELDS
 from airflow_crowder.matching.learning import Learned, learn
 from airflow_crowder.matching.mapping import Mapping
-from airflow_crowder.matching.text import as_code
 from airflow_crowder.model.arrays import Ints
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.history import History
@@ -75,7 +76,7 @@ class DefaultPreset:
     def compare(self, scored: Scored | None, earlier: Earlier | None, executor: Executor) -> Compared:
         fields = [FIELDS[kind](self._records.text[name]) for name, kind in self._kinds.items()]
         # By their content, so that neither the columns' names nor their order changes anything.
-        fields.sort(key=lambda field: (-field.lengths[field.value].sum(), field.texts[-1]))
+        fields.sort(key=lambda field: (-field.lengths[field.value].sum(), field.texts[-1].as_py()))
         if scored:
             allowed = self._constraints.allow(scored[0])
             scored = scored[0][allowed], scored[1][allowed]
@@ -113,8 +114,8 @@ class DefaultPreset:
 
 
 def _identifiers(column: pa.ChunkedArray) -> Ints:
-    codes = pa.array([as_code(cell) or None for cell in column.to_pylist()], pa.string())
-    return codes.dictionary_encode().indices.fill_null(-1).to_numpy()
+    codes = as_codes(column.combine_chunks())
+    return np.where(pc.equal(codes, ""), -1, codes.dictionary_encode().indices.to_numpy())
 
 
 def _to_tables(found: Comparisons) -> Compared:
