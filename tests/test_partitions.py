@@ -88,9 +88,11 @@ def test_results_and_worlds_keep_to_sources_and_rules_and_results_to_answers(see
     assert all((result.labels[a] == result.labels[b]) == (answer > 0) for (a, b), answer in answers.items())
     assert pairwise(components(result.links.pairs[result.links.inner]), result.labels).f1 == 1
     worlds = PartitionWorlds(result.links, constraints, AS_IT_IS, 10, (seed,))
-    assert all(
-        lawful(labels, constraints) for labels in [result.labels, *(worlds.world(n).root for n in range(10))]
-    )
+    assert lawful(result.labels, constraints)
+    for departure in map(worlds.world, range(10)):
+        labels = result.labels.copy()
+        labels[departure.records] = 25 + departure.world.root
+        assert lawful(labels, constraints)
 
 
 def cliques(*groups):

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from airflow_crowder.matching.strings import sort_order
 from airflow_crowder.matching.text import DATE, as_date, as_number, clean
 from airflow_crowder.model.kinds import Kind
 
@@ -28,9 +29,9 @@ class Profile(NamedTuple):
 
 
 def profile(column: pa.ChunkedArray) -> Profile:
-    distinct = pc.unique(column).sort()
+    distinct = pc.unique(column)
     spread = np.unique(np.linspace(0, len(distinct) - 1, _SAMPLE).astype(int))
-    cells = [cell.strip() for cell in distinct.take(spread).to_pylist() if clean(cell)]
+    cells = [cell.strip() for cell in distinct.take(sort_order(distinct)[spread]).to_pylist() if clean(cell)]
     if not cells:
         return Profile(Kind.TEXT, False, "only blanks and placeholders")
 

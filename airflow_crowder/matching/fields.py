@@ -40,6 +40,12 @@ class Field:
     def normalize(self, cells: pa.Array, counts: Ints) -> pa.Array:
         return clean_all(cells)
 
+    @property
+    def layout(self) -> str:
+        """Equal for two fields that measure a pair in the same ways."""
+        none = np.empty(0, np.int32)
+        return ", ".join([type(self).__name__, *self.measure(none, none)[1]])
+
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         """The similarity of two values, and the measures behind it. Each is between 0 and 1."""
         raise NotImplementedError

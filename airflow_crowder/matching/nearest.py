@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
+from airflow_crowder.matching.terms import holders
 from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.model.executor import Executor, spans
 from airflow_crowder.model.pairs import Pairs
@@ -15,69 +16,98 @@ _ROWS_PER_PART = 20_000
 _SECONDS_PER_ROW = 4e-5
 
 
+Sparse = tuple[Ints, Ints, Floats]
+"""Where each row starts, and the columns and values of all."""
+
+
 @dataclass(frozen=True)
 class _Index:
-    rows: csr_array
-    postings: csr_array
+    rows: Ints
+    queries: Sparse
+    postings: Sparse
     exclusive: Ints
     count: int
 
 
-def nearest(vectors: csr_array, count: int, exclusive: Ints, executor: Executor) -> Pairs:
-    """Each row paired with up to ``count`` neighbours.
+def nearest(vectors: csr_array, rows: Ints, count: int, exclusive: Ints, executor: Executor) -> Pairs:
+    """Each of ``rows`` paired with up to ``count`` neighbours.
 
     Rows with the same number in ``exclusive``, unless it is -1, are not neighbours.
     """
-    size = vectors.shape[0]
+    everything, having = (vectors.indptr, vectors.indices, vectors.data), holders(vectors)
+    queries = _rarest(everything, rows, having)
     parts = executor.map(
         _search_part,
-        _Index(vectors, vectors.T.tocsr(), exclusive.astype(np.int32), count),
-        spans(size, _ROWS_PER_PART),
+        _Index(rows, queries, _postings(everything, queries[1], having), exclusive.astype(np.int32), count),
+        spans(len(rows), _ROWS_PER_PART),
         activity="finding similar records",
-        seconds=size * _SECONDS_PER_ROW,
+        seconds=len(rows) * _SECONDS_PER_ROW,
     )
     found = np.concatenate([np.empty((0, count), np.int32), *parts])
-    row, rank = np.nonzero(found >= 0)
-    return Pairs.between(size, row, found[row, rank])
-
-
-def _search_part(index: _Index, part: slice) -> Ints:
-    rows, postings = index.rows[part], index.postings
-    return _search(
-        (rows.indptr, rows.indices, rows.data),
-        (postings.indptr, postings.indices, postings.data),
-        part.start,
-        index.exclusive,
-        index.count,
+    filled = found >= 0
+    return Pairs.between(
+        vectors.shape[0], np.repeat(rows.astype(np.int32), filled.sum(axis=1)), found[filled]
     )
 
 
 @njit(cache=True, nogil=True)
-def _search(
-    rows: tuple[Ints, Ints, Floats],
-    postings: tuple[Ints, Ints, Floats],
-    first: int,
-    exclusive: Ints,
-    count: int,
-) -> Ints:
-    (start, terms, weights), (posting_start, holders, held) = rows, postings
-    found = np.full((len(start) - 1, count), -1, np.int32)
-    score, touched = np.zeros(len(exclusive), np.float32), np.empty(_POSTINGS_PER_ROW, np.int32)
-    top = np.empty(count, np.float32)
-    for at in range(len(found)):
-        row, own = first + at, terms[start[at] : start[at + 1]]
-        lengths = posting_start[own + 1] - posting_start[own]
-        allowance, seen = _POSTINGS_PER_ROW, 0
+def _rarest(vectors: Sparse, rows: Ints, having: Ints) -> Sparse:
+    """Of each row, as many terms as its allowance covers, the rarest first."""
+    start, terms, weights = vectors
+    most = (start[rows + 1] - start[rows]).sum()
+    starts, chosen, weight = (
+        np.zeros(len(rows) + 1, np.int64),
+        np.empty(most, np.int32),
+        np.empty(most, np.float32),
+    )
+    for at, row in enumerate(rows):
+        size, allowance = starts[at], _POSTINGS_PER_ROW
+        lengths = having[terms[start[row] : start[row + 1]]]
         for entry in np.argsort(lengths, kind="mergesort"):
-            if lengths[entry] > allowance:
-                break
             allowance -= lengths[entry]
-            for posting in range(posting_start[own[entry]], posting_start[own[entry] + 1]):
-                other = holders[posting]
-                if score[other] == 0:
-                    touched[seen] = other
-                    seen += 1
-                score[other] += weights[start[at] + entry] * held[posting]
+            if allowance < 0:
+                break
+            chosen[size], weight[size] = terms[start[row] + entry], weights[start[row] + entry]
+            size += 1
+        starts[at + 1] = size
+    return starts, chosen[: starts[-1]], weight[: starts[-1]]
+
+
+@njit(cache=True, nogil=True)
+def _postings(vectors: Sparse, wanted: Ints, having: Ints) -> Sparse:
+    """Per term, the rows that have it. Only the ``wanted`` terms get theirs."""
+    start, terms, weights = vectors
+    listed, starts = np.zeros(len(having), np.bool_), np.zeros(len(having) + 1, np.int64)
+    listed[wanted] = True
+    starts[1:] = np.cumsum(having * listed)
+    cursor, rows, weight = starts.copy(), np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    for row in range(len(start) - 1):
+        for at in range(start[row], start[row + 1]):
+            if listed[terms[at]]:
+                rows[cursor[terms[at]]], weight[cursor[terms[at]]] = row, weights[at]
+                cursor[terms[at]] += 1
+    return starts, rows, weight
+
+
+def _search_part(index: _Index, part: slice) -> Ints:
+    start, terms, weights = index.queries
+    queries = start[part.start : part.stop + 1], terms, weights
+    return _search(index.rows[part], queries, index.postings, index.exclusive, index.count)
+
+
+@njit(cache=True, nogil=True)
+def _search(rows: Ints, queries: Sparse, postings: Sparse, exclusive: Ints, count: int) -> Ints:
+    (start, terms, weights), (posting_start, holder, held) = queries, postings
+    found = np.full((len(rows), count), -1, np.int32)
+    score, touched = np.zeros(len(exclusive), np.float32), np.empty(_POSTINGS_PER_ROW, np.uint32)
+    top = np.empty(count, np.float32)
+    for at, row in enumerate(rows):
+        seen = 0
+        for entry in range(start[at], start[at + 1]):
+            for posting in range(posting_start[terms[entry]], posting_start[terms[entry] + 1]):
+                touched[seen] = other = np.uint32(holder[posting])
+                seen += score[other] == 0
+                score[other] += weights[entry] * held[posting]
         top[:] = 0
         for other in touched[:seen]:
             if score[other] > top[-1] and other != row and not 0 <= exclusive[row] == exclusive[other]:

@@ -1,6 +1,7 @@
 """Arrow strings as compiled code reads them, and in order."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ from numba import njit, uint64
 
 from airflow_crowder.model.arrays import Ints
 
-Texts = Sequence[str] | np.ndarray | pa.Array
+Texts: TypeAlias = Sequence[str] | np.ndarray | pa.Array
 Bytes = tuple[Ints, Ints]
 """Where each text starts, and the UTF-8 of them all."""
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from airflow_crowder.matching.fields import Field, Measures, TextField
+from airflow_crowder.matching.fields import Field, TextField
+from airflow_crowder.matching.measures import Measured
 from airflow_crowder.model.arrays import Flags, Floats
 from airflow_crowder.model.pairs import Pairs
 
@@ -42,10 +43,9 @@ def field_weights(fields: Sequence[Field], pairs: Pairs, similarities: Floats) -
     return weights / weights.max()
 
 
-def agreement(
-    fields: Sequence[Field], weights: Floats, pairs: Pairs, similarities: Floats, whole: Measures
-) -> Floats:
+def agreement(fields: Sequence[Field], weights: Floats, pairs: Pairs, measured: Measured) -> Floats:
     """The weighted mean over the fields. A blank counts a little against a pair, and never for it."""
+    similarities, whole = measured.similarities, measured.whole
     blank, usually_filled = np.isnan(similarities), np.array([field.filled.mean() for field in fields])
     # Two records with nothing but a town in common are not alike, although they differ in nothing.
     telling = np.array([_telling(field) * field.weight for field in fields])
@@ -65,28 +65,33 @@ def agreement(
     return mean + _WHOLE_RECORD_SHARE * (1 - vague) * (whole["letters"] - mean) + _MODEL_NUMBER_BONUS * codes
 
 
-def disagreement(
-    fields: Sequence[Field], pairs: Pairs, similarities: Floats, whole: Measures, agreeing: Floats
-) -> Floats:
-    """What the worst difference takes away, beyond its share of the mean."""
+def sibling_penalties(fields: Sequence[Field], pairs: Pairs, measured: Measured, agreeing: Floats) -> Floats:
+    """For differing in model numbers, and then in each field."""
     close = _mutually_best(pairs, agreeing) & (agreeing > _CLOSE)
+    # Where most close pairs have different model numbers, those are what tells products apart.
+    penalties = [_siblings(measured.whole["other model numbers"] == 1, close)]
+    for field, similarity in zip(fields, measured.similarities.T, strict=True):
+        # A code that no two close records share may be no more than the row's own key.
+        stable = isinstance(field, TextField) or (similarity[close] == 1).sum() > 0.01 * close.sum()
+        telling = stable and field.weight == 1 and field.filled.mean() > 0.8 and _telling(field) > 0.7
+        penalties.append(_siblings(similarity < _UNLIKE, close) if telling else 0)
+    return np.array(penalties)
+
+
+def disagreement(fields: Sequence[Field], siblings: Floats, measured: Measured) -> Floats:
+    """What the worst difference takes away, beyond its share of the mean."""
+    similarities, whole, (models, *by_field) = measured.similarities, measured.whole, siblings.tolist()
     # The fewer the fields, the less the rest can make up for one that is wholly unlike.
     share = np.array([_telling(field) * field.weight * field.filled.mean() for field in fields])
     share /= share.sum() or 1
     unlike = np.nan_to_num(1 - similarities / _UNLIKE).clip(0) * [field.weight == 1 for field in fields]
-    # Where most close pairs have different model numbers, those are what tells products apart.
-    models = _siblings(whole["other model numbers"] == 1, close)
-    penalties = [
+    worst = np.maximum(
         unlike @ (_UNLIKE_PENALTY * (share - _SMALL_SHARE).clip(0)),
         models * whole["other model numbers"] ** 2,
-    ]
-    for field, similarity in zip(fields, similarities.T, strict=True):
-        # A code that no two close records share may be no more than the row's own key.
-        stable = isinstance(field, TextField) or (similarity[close] == 1).sum() > 0.01 * close.sum()
-        if stable and field.weight == 1 and field.filled.mean() > 0.8 and _telling(field) > 0.7:
-            degree = np.nan_to_num(1 - 2 * similarity, nan=0.5).clip(0)
-            penalties.append(_siblings(similarity < _UNLIKE, close) * degree)
-    return np.max(penalties, axis=0) - models * whole["model numbers of both"] / 2
+    )
+    for penalty, similarity in zip(by_field, similarities.T, strict=True):
+        worst = np.maximum(worst, penalty * np.nan_to_num(1 - 2 * similarity, nan=0.5).clip(0))
+    return worst - models * whole["model numbers of both"] / 2
 
 
 def _siblings(unlike: Flags, close: Flags) -> float:

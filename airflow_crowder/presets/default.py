@@ -5,24 +5,23 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
 from scipy.special import expit
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.job import Job
 from airflow_crowder.matching.cleaning import as_codes
 from airflow_crowder.matching.columns import profile
-from airflow_crowder.matching.comparisons import Comparisons, compare
+from airflow_crowder.matching.comparisons import compare, update
 from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.constraints import Constraints
-from airflow_crowder.matching.fields import FIELDS
+from airflow_crowder.matching.fields import FIELDS, Field
 from airflow_crowder.matching.learning import Learned, learn
 from airflow_crowder.matching.mapping import Mapping
 from airflow_crowder.model.arrays import Ints
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.history import History
 from airflow_crowder.model.kinds import Kind
-from airflow_crowder.model.pairs import MatchGraph, Pairs
+from airflow_crowder.model.pairs import MatchGraph
 from airflow_crowder.model.records import Records
 from airflow_crowder.presets.base import (
     Compared,
@@ -35,6 +34,12 @@ from airflow_crowder.presets.base import (
 )
 from airflow_crowder.presets.independent import IndependentRound, resolver_of
 from airflow_crowder.presets.partitioned import PartitionedRound
+from airflow_crowder.presets.stored import Lineage, from_tables, lineage_of, to_tables
+
+# A smaller table is compared afresh in a second or two.
+UPDATED_FROM = 10_000
+# The share of the records that may change before the scales are fitted again.
+_MOST_CHANGED = 0.2
 
 
 class DefaultPreset:
@@ -74,16 +79,21 @@ class DefaultPreset:
         return Constraints(duplicate_free_sources(self._job, self._records), identifiers)
 
     def compare(self, scored: Scored | None, earlier: Earlier | None, executor: Executor) -> Compared:
-        fields = [FIELDS[kind](self._records.text[name]) for name, kind in self._kinds.items()]
+        fields = {name: FIELDS[kind](self._records.text[name]) for name, kind in self._kinds.items()}
+        if earlier and not scored and (lineage := _continued(earlier, fields)):
+            ordered, before = [fields[name] for name in lineage.columns], from_tables(earlier.compared)
+            return to_tables(update(before, earlier.position, ordered, self._constraints, executor), lineage)
         # By their content, so that neither the columns' names nor their order changes anything.
-        fields.sort(key=lambda field: (-field.lengths[field.value].sum(), field.texts[-1].as_py()))
+        columns = sorted(fields, key=lambda name: _content_order(fields[name]))
+        ordered = [fields[name] for name in columns]
         if scored:
             allowed = self._constraints.allow(scored[0])
             scored = scored[0][allowed], scored[1][allowed]
-        return _to_tables(compare(fields, self._constraints, scored, executor))
+        lineage = Lineage(columns, [field.layout for field in ordered], 0)
+        return to_tables(compare(ordered, self._constraints, scored, executor), lineage)
 
     def train(self, compared: Compared, history: History) -> Model:
-        comparisons = _from_tables(compared)
+        comparisons = from_tables(compared)
         learned = learn(
             comparisons, Competition(comparisons.pairs, self._constraints.source), history.ballots
         )
@@ -100,7 +110,7 @@ class DefaultPreset:
     def _round(
         self, compared: Compared, history: History, model: Model
     ) -> PartitionedRound | IndependentRound:
-        comparisons = _from_tables(compared)
+        comparisons = from_tables(compared)
         whole = ("columns", "codes", "binding", "votes")
         learned = Learned(
             **{name: np.array(values, int if name in whole else float) for name, values in model.items()}
@@ -113,38 +123,21 @@ class DefaultPreset:
         return IndependentRound(self._job, self._resolver, graph, history)
 
 
+def _continued(earlier: Earlier, fields: dict[str, Field]) -> Lineage | None:
+    """The lineage after an update, or None if the table is to be compared afresh."""
+    lineage, size = lineage_of(earlier.compared), len(earlier.position)
+    changes = lineage.changes + size + len(earlier.records) - 2 * int((earlier.position >= 0).sum())
+    layouts = {name: field.layout for name, field in fields.items()}
+    alike = layouts == dict(zip(lineage.columns, lineage.layouts, strict=True))
+    if alike and size >= UPDATED_FROM and changes <= _MOST_CHANGED * size:
+        return lineage._replace(changes=changes)
+    return None
+
+
+def _content_order(field: Field) -> tuple[int, str]:
+    return -field.lengths[field.value].sum(), field.texts[-1].as_py()
+
+
 def _identifiers(column: pa.ChunkedArray) -> Ints:
     codes = as_codes(column.combine_chunks())
     return np.where(pc.equal(codes, ""), -1, codes.dictionary_encode().indices.to_numpy())
-
-
-def _to_tables(found: Comparisons) -> Compared:
-    features = pa.FixedSizeListArray.from_arrays(found.features.ravel(), found.features.shape[1])
-    pairs = {
-        "left": found.pairs.left,
-        "right": found.pairs.right,
-        "prior": found.prior,
-        "context": found.context,
-    }
-    starts = found.words.indptr.astype(np.int64)
-    words = {"words": found.words.indices, "weights": found.words.data}
-    return {
-        "candidates": pa.table(pairs | {"identical": found.identical, "features": features}),
-        "words": pa.table(
-            {name: pa.LargeListArray.from_arrays(starts, values) for name, values in words.items()}
-        ),
-    }
-
-
-def _from_tables(compared: Compared) -> Comparisons:
-    table, size = compared["candidates"], len(compared["words"])
-    left, right, prior, context, identical = (column.to_numpy() for column in table.columns[:-1])
-    features = table["features"].combine_chunks()
-    words, weights = (column.combine_chunks() for column in compared["words"].columns)
-    ids = words.values.to_numpy().copy()
-    matrix = csr_array(
-        (weights.values.to_numpy().copy(), ids, words.offsets.to_numpy().astype(np.int32)),
-        (size, ids.max(initial=0) + 1),
-    )
-    values = features.values.to_numpy().reshape(len(table), features.type.list_size)
-    return Comparisons(Pairs.between(size, left, right), prior, values, identical, context, matrix)

@@ -28,7 +28,7 @@ from airflow_crowder.questions.sides import (
 WORTHWHILE = 0.02
 # Overturning a vote often takes two more.
 _SECOND_OPINION = 0.5
-_SECONDS_PER_LINK_AND_WORLD = 3e-7
+_SECONDS_PER_LINK_AND_WORLD = 3e-8
 
 
 def ranked(worlds: PartitionWorlds, askable: Flags, lenient: bool, executor: Executor = IN_PROCESS) -> Ints:
@@ -44,20 +44,24 @@ def ranked(worlds: PartitionWorlds, askable: Flags, lenient: bool, executor: Exe
 def expected_gains(worlds: PartitionWorlds, questions: Ints, executor: Executor = IN_PROCESS) -> Floats:
     if not len(questions):
         return np.empty(0)
+    asked, gains = np.zeros(len(worlds.links.pairs), bool), np.zeros(len(worlds.links.pairs))
+    asked[questions] = True
     per_world = executor.map(
         _gains_in_world,
-        (worlds, questions),
+        (worlds, asked),
         range(worlds.count),
         activity="scoring questions in worlds",
         seconds=_seconds(worlds),
     )
     # Adding in the order of the worlds gives the same bits on any number of workers.
-    return sum(per_world, np.zeros(len(questions))) / worlds.count
+    for links, gained in per_world:
+        gains[links] += gained
+    return gains[questions] / worlds.count
 
 
 def estimate(worlds: PartitionWorlds, missed: Floats, executor: Executor = IN_PROCESS) -> Estimate:
     """``missed`` is, per world, the true pairs that no link leads to, as a share of the others."""
-    scores, confidence = np.empty(worlds.count), np.zeros(worlds.links.pairs.size)
+    scores, shortfall = np.empty(worlds.count), np.zeros(worlds.links.pairs.size)
     per_world = executor.map(
         _score_in_world,
         worlds,
@@ -65,35 +69,38 @@ def estimate(worlds: PartitionWorlds, missed: Floats, executor: Executor = IN_PR
         activity="estimating F1 in worlds",
         seconds=_seconds(worlds),
     )
-    claimed = pair_count(worlds.result)
-    for number, (shared, true, agreement) in enumerate(per_world):
-        scores[number] = f1(shared, claimed + true + int(true * missed[number]))
-        confidence += agreement
-    return summarize(scores, confidence / worlds.count)
+    for number, (shared, true, records, agreement) in enumerate(per_world):
+        scores[number] = f1(shared, worlds.claimed + true + int(true * missed[number]))
+        shortfall[records] += 1 - agreement
+    return summarize(scores, 1 - shortfall / worlds.count)
 
 
 def _seconds(worlds: PartitionWorlds) -> float:
     return worlds.count * (worlds.links.pairs.size + len(worlds.links.pairs)) * _SECONDS_PER_LINK_AND_WORLD
 
 
-def _gains_in_world(task: tuple[PartitionWorlds, Ints], number: int) -> Floats:
-    worlds, questions = task
-    return _gains(
-        worlds.result, worlds.world(number), worlds.links.pairs.left, worlds.links.pairs.right, questions
+def _gains_in_world(task: tuple[PartitionWorlds, Flags], number: int) -> tuple[Ints, Floats]:
+    worlds, asked = task
+    _, links, left, right, result, world = worlds.world(number)
+    questions = np.flatnonzero(asked[links])
+    return links[questions], _gains(
+        result, world, left, right, questions, worlds.claimed - pair_count(result)
     )
 
 
-def _score_in_world(worlds: PartitionWorlds, number: int) -> tuple[int, int, Floats]:
-    return _score(worlds.result, worlds.world(number))
+def _score_in_world(worlds: PartitionWorlds, number: int) -> tuple[int, int, Ints, Floats]:
+    departure = worlds.world(number)
+    elsewhere = worlds.claimed - pair_count(departure.result)
+    shared, true, agreement = _score(departure.result, departure.world)
+    return shared + elsewhere, true + elsewhere, departure.records, agreement
 
 
 @njit(cache=True, nogil=True)
-def _gains(result: Forest, world: Forest, left: Ints, right: Ints, questions: Ints) -> Floats:
+def _gains(result: Forest, world: Forest, left: Ints, right: Ints, questions: Ints, elsewhere: int) -> Floats:
+    """``elsewhere`` counts the pairs that result and world share beyond these records."""
     cells = cells_of(result, world)
-    shared, total = (
-        pairs_within_runs(cells, result.root[result.record]),
-        pair_count(result) + pair_count(world),
-    )
+    shared = pairs_within_runs(cells, result.root[result.record]) + elsewhere
+    total = pair_count(result) + pair_count(world) + 2 * elsewhere
     tally, gains = np.zeros(len(cells), np.int32), np.zeros(len(questions))
     for i, link in enumerate(questions):
         one, other = left[link], right[link]

@@ -6,6 +6,7 @@ good; one whose outcome earlier links have settled is passed over. Answers come 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -25,8 +26,20 @@ from airflow_crowder.matching.links import Links
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.questions.bridges import Forest, depth_first_forest
 from airflow_crowder.questions.calibration import Calibration, basis
+from airflow_crowder.questions.sides import pair_count
 
 WORLDS = 100
+
+
+class Departure(NamedTuple):
+    """The entities in which a world may differ from the result. All but the first two count within them."""
+
+    records: Ints
+    links: Ints
+    left: Ints
+    right: Ints
+    result: Forest
+    world: Forest
 
 
 @dataclass(frozen=True)
@@ -39,14 +52,25 @@ class PartitionWorlds:
     count: int
     seed: tuple[int, ...]
 
-    def world(self, number: int) -> Forest:
+    def world(self, number: int) -> Departure:
         terms = self.calibration.draw(np.random.default_rng([*self.seed, number + 1]))
-        chance = expit(self.links.logit_in_turn + self._basis @ terms)
-        start, stride = self._lattice
-        pairs = self.links.pairs
-        wanted, decided = (start + stride * number / self.count) % 1 < chance, self.links.logit > DECIDED
-        taken = _decide(self.constraints, pairs.left, pairs.right, wanted, decided)
-        return depth_first_forest(pairs.size, pairs.left, pairs.right, taken)
+        links, (start, stride) = self.links, self._lattice
+        wanted = _wanted(links.logit_in_turn + self._basis @ terms, start, stride, number, self.count)
+        ends = links.pairs.left, links.pairs.right
+        records, among, left, right = _unsettled(
+            self.result.root, self._entities, ends, wanted != links.inner
+        )
+        constraints = Constraints(self.constraints.source[records], self.constraints.identifiers[records])
+        taken = _decide(constraints, left, right, wanted[among], links.logit[among] > DECIDED)
+        result, world = (
+            depth_first_forest(len(records), left, right, on) for on in (links.inner[among], taken)
+        )
+        return Departure(records, among, left, right, result, world)
+
+    @cached_property
+    def claimed(self) -> int:
+        """The pairs of records that the result puts together."""
+        return pair_count(self.result)
 
     @cached_property
     def result(self) -> Forest:
@@ -69,6 +93,11 @@ class PartitionWorlds:
         return np.where(self.links.inner, below * (one - below), one * other)
 
     @cached_property
+    def _entities(self) -> tuple[Ints, Ints]:
+        """At the two ends of each link."""
+        return self.result.root[self.links.pairs.left], self.result.root[self.links.pairs.right]
+
+    @cached_property
     def _basis(self) -> Floats:
         return basis(self.links.logit) * ~self.links.voted[:, None]
 
@@ -81,7 +110,38 @@ class PartitionWorlds:
 
 
 @njit(cache=True, nogil=True)
+def _wanted(logit: Floats, start: Floats, stride: Ints, number: int, count: int) -> Flags:
+    wanted = np.empty(len(logit), np.bool_)
+    for link in range(len(logit)):
+        draw = start[link] + stride[link] * number / count
+        wanted[link] = draw - np.floor(draw) < 1 / (1 + np.exp(-logit[link]))
+    return wanted
+
+
+@njit(cache=True, nogil=True)
+def _unsettled(
+    entity: Ints, entities: tuple[Ints, Ints], ends: tuple[Ints, Ints], overturned: Flags
+) -> tuple[Ints, Ints, Ints, Ints]:
+    """The records of the entities that an overturned link touches, the links among them, and their ends."""
+    touched, (one, other) = np.zeros(len(entity), np.bool_), entities
+    for link in range(len(overturned)):
+        if overturned[link]:
+            touched[one[link]] = touched[other[link]] = True
+    records, place, size = np.empty(len(entity), np.int32), np.empty(len(entity), np.int32), 0
+    for record in range(len(entity)):
+        records[size], place[record] = record, size
+        size += touched[entity[record]]
+    links, count = np.empty(len(one), np.int32), 0
+    for link in range(len(one)):
+        links[count] = link
+        count += touched[one[link]] & touched[other[link]]
+    return records[:size], links[:count], place[ends[0][links[:count]]], place[ends[1][links[:count]]]
+
+
+@njit(cache=True, nogil=True)
 def _decide(constraints: Constraints, left: Ints, right: Ints, wanted: Flags, decided: Flags) -> Flags:
+    if not len(wanted):
+        return wanted
     # Most links are refused, and matter only if a chain of wanted ones could join their records.
     chained = np.arange(len(constraints.source))
     for link in np.flatnonzero(wanted):

@@ -1,11 +1,14 @@
 """CSV files as people save them: any usual separator, a title above the header, empty rows."""
 
 import csv
+import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import TextIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.tables.text_table import TextTable, column_key
@@ -13,12 +16,49 @@ from airflow_crowder.tables.text_table import TextTable, column_key
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
 _ROWS_PER_CHUNK = 20_000
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
 def read_delimited(name: str, stream: TextIO, id_column: str) -> TextTable:
-    top = list(islice(stream, _TITLE_LINES + 1))
+    text = stream.read()
+    top = list(islice(_lines(text), _TITLE_LINES + 1))
     skipped, separator = _find_header(top, id_column)
-    rows = _rows(name, chain(top[skipped:], stream), separator, skipped)
+    text = text[sum(map(len, top[:skipped])) :]
+    return _read_tidy(name, text, separator, skipped) or _read_untidy(name, text, separator, skipped)
+
+
+def _read_tidy(name: str, text: str, separator: str, skipped: int) -> TextTable | None:
+    """With Arrow's parser, if it is sure to read the text as Python's does: one full row on each line."""
+    content = pa.py_buffer(text.rstrip("\r\n").encode(errors="surrogatepass") + b"\n")
+    between = re.escape(separator)
+    cell = rf'(?:[^" {between}\r\n][^{between}\r\n]*|"(?:[^"\r\n]|"")*")?'
+    tidy = rf"^(?:{cell}(?:{between}{cell})*\r?\n)*$"
+    whole = pa.Array.from_buffers(
+        pa.large_binary(), 1, [None, pa.array([0, len(content)]).buffers()[1], content]
+    )
+    if not pc.match_substring_regex(whole, tidy)[0].as_py():
+        return None
+    line, header = next(_rows(name, _lines(text), separator, 0), (0, []))
+    if line != 1 or not header[-1].strip():
+        return None
+    names = list(map(str, range(len(header))))
+    try:
+        table = pyarrow.csv.read_csv(
+            content,
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=1),
+            pyarrow.csv.ParseOptions(separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    longest = max(pc.max(pc.binary_length(column)).as_py() or 0 for column in table.columns)
+    if longest > csv.field_size_limit() or pc.index(table[0], header[0]).as_py() >= 0:
+        return None
+    return TextTable.of(name, header, table.columns, range(skipped + 2, skipped + 2 + len(table)), "line")
+
+
+def _read_untidy(name: str, text: str, separator: str, skipped: int) -> TextTable:
+    rows = _rows(name, _lines(text), separator, skipped)
     _, header = next(rows, (0, []))
     # Some writers end the header with a separator, and some end every row with one.
     width = max((i + 1 for i, title in enumerate(header) if title.strip()), default=0)
@@ -37,6 +77,10 @@ def read_delimited(name: str, stream: TextIO, id_column: str) -> TextTable:
             column.append(pa.array([cells[i] for _, cells in kept], pa.string()))
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
     return TextTable.of(name, header[:width], columns, numbers, "line")
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in _LINE.finditer(text))
 
 
 def _rows(name: str, lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:

@@ -1,0 +1,1 @@
+"""Time, memory and accuracy on large tables of generated people."""
