@@ -18,19 +18,25 @@ if TYPE_CHECKING:
 __all__ = ["evaluate", "export", "run", "status"]
 
 
-def run(job: Job | str | Path) -> "pd.DataFrame":
-    """Run rounds until the budget is spent, nothing is worth asking, or people must answer; then ``export``."""
+def run(job: Job | str | Path, *, accept: str | None = None) -> "pd.DataFrame":
+    """Run rounds until the budget is spent, nothing is worth asking, or people must answer; then ``export``.
+
+    ``accept`` is the code of an input that was held back as suspect.
+    """
     from airflow_crowder.stages.rounds import run_rounds
 
     with open_job(job) as resources:
-        run_rounds(resources)
+        run_rounds(resources, accept=accept)
         return _frame(resources)
 
 
-def export(job: Job | str | Path) -> "pd.DataFrame":
-    """A row per record, in the order of the input, with ``entity_id``, ``entity_size`` and ``confidence``."""
+def export(job: Job | str | Path, *, representative: bool = False) -> "pd.DataFrame":
+    """A row per record, in the order of the input, with ``entity_id``, ``entity_size`` and ``confidence``.
+
+    ``representative`` adds ``is_representative``, which is true for one record of each entity.
+    """
     with open_job(job) as resources:
-        return _frame(resources)
+        return _frame(resources, representative)
 
 
 def status(job: Job | str | Path) -> dict[str, Any]:
@@ -52,9 +58,9 @@ def open_job(job: Job | str | Path) -> Resources:
     return Resources(job, ledger=ledger, dask=Dask(address=dask) if dask else None)
 
 
-def _frame(resources: Resources) -> "pd.DataFrame":
+def _frame(resources: Resources, representative: bool = False) -> "pd.DataFrame":
     """Rows that came from a DataFrame get its index and its types back, so that the two line up."""
-    job, result = resources.job, export_stage(resources).to_pandas()
+    job, result = resources.job, export_stage(resources, representative=representative).to_pandas()
     if isinstance(job.records, str | list):
         return result
     read = from_frame(job.records)
@@ -62,6 +68,11 @@ def _frame(resources: Resources) -> "pd.DataFrame":
         return result  # the frame has changed since it was resolved
     rows = job.records.iloc[read.numbers - 1]
     result.index = rows.index
-    for name in set(rows.columns) & set(result.columns) - {"entity_id", "entity_size", "confidence"}:
+    for name in set(rows.columns) & set(result.columns) - {
+        "entity_id",
+        "entity_size",
+        "confidence",
+        "is_representative",
+    }:
         result[name] = rows[name].array
     return result

@@ -174,7 +174,7 @@ class Job(Settings):
     mapping: Mapping = Mapping()
     resolver: (
         Annotated[
-            Annotated[Literal["constrained", "closure"], Tag("<name>")]
+            Annotated[Literal["constrained", "closure", "mcmc"], Tag("<name>")]
             | Annotated[OwnResolver, Tag("<own>")],
             Discriminator(lambda given: "<name>" if isinstance(given, str) else "<own>"),
         ]
@@ -226,24 +226,48 @@ class Job(Settings):
             raise conflict(
                 key, f"does not apply under `preset: {self.preset}`. Remove it, or change `preset`"
             )
-        if paper and self.resolver == "constrained":
-            raise conflict("resolver", "cannot be `constrained` under `preset: paper`. Remove one of the two")
+        if paper and self.resolver in ("constrained", "mcmc"):
+            raise conflict(
+                "resolver", f"cannot be `{self.resolver}` under `preset: paper`. Remove one of the two"
+            )
         if not paper and self.selector == "exhaustive":
             raise conflict("selector", "can be `exhaustive` only under `preset: paper`. Use `gcer`")
-        if self.constrained:
-            if self.threshold or self.gcer.model_fields_set & {"low", "high"}:
-                key = "threshold" if self.threshold else "gcer"
-                raise conflict(key, "sets a limit that only `resolver: closure` has. Remove it")
-        elif self.rules.never_if_different:
+        if self.rules.never_if_different and not self.constrained:
             raise conflict(
                 "rules", "hold only under the `constrained` resolver. Remove `resolver` and `preset`"
             )
+        if self.streams:
+            self._require_stream_settings()
+        if self.answers_bind:
+            if self.threshold or self.gcer.model_fields_set & {"low", "high"}:
+                key = "threshold" if self.threshold else "gcer"
+                raise conflict(key, "sets a limit that only `resolver: closure` has. Remove it")
         elif not (self.crowd.trusted and self.trusts_labels):
             key = "labels" if self.crowd.trusted else "crowd"
             raise conflict(
-                key, "must be trusted unless the resolver is `constrained`. Remove `resolver` and `preset`"
+                key,
+                "must be trusted unless the resolver is `constrained` or `mcmc`. Remove `resolver` and `preset`",
             )
         return self
+
+    def _require_stream_settings(self) -> None:
+        if self.pairs:
+            raise conflict("pairs", "does not apply under `resolver: mcmc`. Remove one of the two")
+        if (self.source and self.source.duplicate_free) or any(
+            source.duplicate_free for source in self.sources
+        ):
+            key = "source" if self.source else "records"
+            raise conflict(key, "cannot be `duplicate_free` under `resolver: mcmc`. Remove one of the two")
+
+    @property
+    def streams(self) -> bool:
+        """Whether the records are a stream of batches, each of which is taken once."""
+        return self.resolver == "mcmc"
+
+    @property
+    def answers_bind(self) -> bool:
+        """Whether a no keeps two records apart, also through third records."""
+        return self.constrained or self.streams
 
     @property
     def constrained(self) -> bool:
@@ -289,7 +313,7 @@ class Job(Settings):
         sources = [
             {"name": s.name, "location": "-", "duplicate_free": s.duplicate_free} for s in self.sources
         ]
-        settings |= {} if self.constrained else {"resolver": "closure"}
+        settings |= {} if self.constrained else {"resolver": "mcmc" if self.streams else "closure"}
         return settings | {"crowd": crowd, "records": sources if isinstance(self.records, list) else "-"}
 
     @property
@@ -309,3 +333,7 @@ class Job(Settings):
     @property
     def published_location(self) -> str:
         return self.output or f"{self.folder}/entities.parquet"
+
+    def change_log_location(self, version: int) -> str:
+        stem, _, suffix = self.published_location.rpartition(".")
+        return f"{stem}-changes/{version:06}.{suffix}"

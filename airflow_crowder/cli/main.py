@@ -45,26 +45,27 @@ def init(file: str, to: Path | None, id_column: str | None, encoding: str) -> No
 @click.option(
     "--dry-run", is_flag=True, help="Publish, and show the next questions and their cost without asking them."
 )
-def run(job: Path, dry_run: bool) -> None:
+@click.option("--accept", metavar="CODE", help="Publish an input that was held back as suspect.")
+def run(job: Path, dry_run: bool, accept: str | None) -> None:
     """Resolve and ask until the budget is spent, nothing is worth asking, or people must answer."""
     with opened(job) as resources:
         from airflow_crowder.stages.rounds import run_rounds
         from airflow_crowder.stages.status import status
 
         if dry_run:
-            return _preview(resources)
-        run_rounds(resources)
+            return _preview(resources, accept)
+        run_rounds(resources, accept=accept)
         show(state := status(resources))
         if state["open_questions"] and resources.job.crowd.kind == "review":
             click.echo(f"To answer: crowder review {job}")
 
 
-def _preview(resources: "Resources") -> None:
+def _preview(resources: "Resources", accept: str | None) -> None:
     from airflow_crowder.stages.load import load
     from airflow_crowder.stages.rounds import refresh
     from airflow_crowder.stages.select import preview_questions
 
-    load(resources)
+    load(resources, accept)
     refresh(resources)
     tasks, crowd = preview_questions(resources), resources.job.crowd
     for task in tasks:
@@ -94,6 +95,7 @@ def report(job: Path, to: str) -> None:
     with opened(job) as resources:
         from airflow_crowder.report.page import render_report
         from airflow_crowder.stages.export import require_not_an_input
+        from airflow_crowder.store.erasure import note_copy
         from airflow_crowder.tables.locations import locate
 
         if not to.lower().endswith((".html", ".htm")):
@@ -102,18 +104,20 @@ def report(job: Path, to: str) -> None:
         page = render_report(resources).encode()
         with locate(to).replace() as stream:
             stream.write(page)
+        note_copy(resources.ledger, to)
         click.echo(f"Wrote {to}")
 
 
 @crowder.command()
 @job_argument
 @table_option
-def export(job: Path, to: str) -> None:
+@click.option("--representative", is_flag=True, help="Mark one record of each entity to stand for it.")
+def export(job: Path, to: str, representative: bool) -> None:
     """Write a row per record, with its entity and its fields."""
     with opened(job) as resources:
         from airflow_crowder.stages.export import export
 
-        click.echo(f"Wrote {len(export(resources, to)):,} records to {to}")
+        click.echo(f"Wrote {len(export(resources, to, representative=representative)):,} records to {to}")
 
 
 @crowder.command()

@@ -1,6 +1,8 @@
 """Questions and votes, as the ledger and the crowds know them."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,6 +11,8 @@ from functools import lru_cache
 from hashlib import blake2b
 
 from airflow_crowder.model.records import RecordId
+
+_PUNCTUATION = re.compile(r"[;:!?()'\"\u2018\u2019\u201c\u201d]|[.,-](?!\d)")
 
 
 class Purpose(StrEnum):
@@ -87,5 +91,6 @@ def question_key(job: str, left: RecordId, right: RecordId, attempt: int) -> str
 
 @lru_cache(maxsize=1 << 16)
 def fingerprint(text: str) -> str:
-    """Changes when a field changes in more than letter case or spacing."""
-    return blake2b(" ".join(text.casefold().split()).encode(), digest_size=4).hexdigest()
+    """Changes when a field changes in more than letter case, spacing, or punctuation outside numbers."""
+    plain = _PUNCTUATION.sub(" ", unicodedata.normalize("NFKC", text).casefold())
+    return blake2b("".join(plain.split()).encode(), digest_size=4).hexdigest()

@@ -1,7 +1,6 @@
 """The records of a job."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_crowder.model.arrays import Ints
+from airflow_crowder.model.arrays import Flags, Ints
 
 
 class RecordId(NamedTuple):
@@ -23,7 +22,6 @@ class RecordId(NamedTuple):
         return f"{self.source}:{self.id}" if self.source else self.id
 
 
-@dataclass(frozen=True, eq=False)
 class Records:
     """Text records. Every array elsewhere refers to a record by its position here.
 
@@ -32,11 +30,24 @@ class Records:
     text) and ``key`` (an integer that is never reused). ``text`` has the user's other columns.
     """
 
-    index: pa.Table
-    text: pa.Table
+    def __init__(self, index: pa.Table, text: pa.Table) -> None:
+        self.index = index
+        self._text = text
 
     def __len__(self) -> int:
         return self.index.num_rows
+
+    @property
+    def text(self) -> pa.Table:
+        return self._text
+
+    @property
+    def columns(self) -> list[str]:
+        return self.text.column_names
+
+    @property
+    def has_named_sources(self) -> bool:
+        return bool(self.index["source"][0].as_py())
 
     @cached_property
     def keys(self) -> Ints:
@@ -48,23 +59,49 @@ class Records:
 
     def locate(self, ids: Sequence[RecordId]) -> Ints:
         """The position of each id, or -1 where there is no such record."""
-        wanted = pa.array([f"{source}\0{id}" for source, id in ids], pa.string())
-        found = pc.index_in(wanted, value_set=qualified_ids(self.index))
-        return found.fill_null(-1).to_numpy()
+        sources, names = (pa.array([record[part] for record in ids], pa.string()) for part in (0, 1))
+        return self.locate_rows(pa.table({"source": sources, "id": names}))
+
+    def locate_rows(self, wanted: pa.Table) -> Ints:
+        """The same for a table with the columns ``source`` and ``id``."""
+        if not len(wanted):
+            return np.empty(0, np.int64)
+        # Narrowing down first spares a hash table of all ids when few are wanted.
+        near = np.flatnonzero(pc.is_in(self.index["id"], value_set=wanted["id"].combine_chunks()))
+        ours = qualified_ids(self.index.select(["source", "id"]).take(near))
+        return np.append(near, -1)[pc.index_in(qualified_ids(wanted), value_set=ours).fill_null(-1)]
 
     def unchanged_since(self, earlier: "Records") -> Ints:
         """Each record's position among ``earlier``, or -1 if it is new or reads differently."""
-        at = np.searchsorted(earlier.keys, self.keys).clip(max=len(earlier) - 1)
-        same = earlier.keys[at] == self.keys
+        at = positions_of(self.keys, earlier.keys)
         for column in ("hash", "origin"):
-            same &= pc.equal(earlier.index[column].take(at), self.index[column]).to_numpy()
-        return np.where(same, at, -1)
+            at[~pc.equal(earlier.index[column].take(at.clip(0)), self.index[column]).to_numpy()] = -1
+        return at
+
+    def filter(self, kept: Flags) -> "Records":
+        return Records(self.index.filter(kept), self.text.filter(kept))
 
     def ids_at(self, positions: Ints) -> list[RecordId]:
-        return [RecordId(**row) for row in self.index.select(["source", "id"]).take(positions).to_pylist()]
+        return [
+            RecordId(**row) for row in rows_at(self.index.select(["source", "id"]), positions).to_pylist()
+        ]
+
+    def table_at(self, positions: Ints, fields: Sequence[str]) -> pa.Table:
+        return self.text.select(list(fields)).take(positions)
 
     def text_at(self, positions: Ints, fields: Sequence[str]) -> list[dict[str, str]]:
-        return self.text.select(list(fields)).take(positions).to_pylist()
+        return self.table_at(positions, fields).to_pylist()
+
+
+def rows_at(table: pa.Table, positions: Ints) -> pa.Table:
+    return table.take(pa.array(positions, pa.int64()))
+
+
+def positions_of(keys: Ints, among: Ints) -> Ints:
+    """Where each key stands ``among`` others, or -1. Keys are small, so no sorting is needed."""
+    at = np.full(max(keys.max(initial=0), among.max(initial=0)) + 1, -1)
+    at[among] = np.arange(len(among))
+    return at[keys]
 
 
 def qualified_ids(index: pa.Table) -> pa.Array:
@@ -76,3 +113,9 @@ def content_hashes(text: pa.Table) -> pa.Array:
     rows = pc.binary_join_element_wise(*text.columns, "\0").cast(pa.binary())
     digests = [blake2b(row, digest_size=8).digest() for row in rows.to_pylist()]
     return pa.array(digests, pa.binary(8))
+
+
+def stacked(texts: Sequence[pa.Table]) -> pa.Table:
+    """One table of text, with blanks where a part lacks a column."""
+    text = pa.concat_tables(texts, promote_options="default")
+    return pa.table({name: text[name].fill_null("") for name in text.column_names})

@@ -9,13 +9,17 @@ from airflow_crowder.plugin.registry import Listing, enlist
 
 
 class LoadRecordsOperator(JobOperator):
-    """Reads and checks the records, then finds and scores the candidate pairs."""
+    """Reads and checks the records, then finds and scores the candidate pairs that are new.
+
+    Under ``resolver: mcmc`` it takes the batches that it has not seen, each exactly once. An input that was held
+    back is accepted by its code, under ``accept`` in the run's configuration.
+    """
 
     def execute(self, context: Context) -> dict[str, Any]:
         from airflow_crowder.stages.load import load
 
         with self.open_job() as resources:
-            summary = load(resources)
+            summary = load(resources, str((context["dag_run"].conf or {}).get("accept", "")))
             url = None if self.ledger_conn_id else resources.ledger_url
             enlist(Listing(resources.job.name, self.dag_id, self.ledger_conn_id, url))
         return summary

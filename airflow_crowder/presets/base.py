@@ -37,6 +37,8 @@ class Resolution(NamedTuple):
     links: pa.Table
     kept: Compared = MappingProxyType({})
     """Tables that later calls find among ``compared``, until the next comparison."""
+    stands_for: Ints | None = None
+    """Where records that read the same are resolved as one: per record, the one in its place in ``links``."""
 
 
 class Earlier(NamedTuple):

@@ -51,6 +51,12 @@ def explain(resources: Resources, left: str, right: str) -> Summary:
 
 def _chain(result: Result, said: Said, one: int, other: int) -> Iterator[str]:
     """The links that lead from one record to the other."""
+    if "stands_for" in result.entities.column_names:
+        first, last = (result.entities["stands_for"][end].as_py() for end in (one, other))
+        for record, stand_in in ((one, first), (other, last)):
+            if record != stand_in:
+                yield f"{_pair(result, record, stand_in)}: they read the same."
+        one, other = first, last
     links = result.links.filter(result.links["inner"])
     ends, size = (links["left"].to_numpy(), links["right"].to_numpy()), len(result.records)
     graph = coo_array((np.arange(1, len(links) + 1), ends), shape=(size, size)).tocsr()
@@ -105,10 +111,10 @@ def _said(resources: Resources, result: Result) -> Said:
             said.setdefault(frozenset((int(left), int(right))), []).append((same, who))
 
     standing = [decision for decision in list_decisions(resources) if not decision["undone"]]
-    position = {str(name): at for at, name in enumerate(result.records.ids)} if standing else {}
-    for d in standing:
+    ends = (result.records.locate([result.named(d[side]) for d in standing]) for side in ("left", "right"))
+    for d, left, right in zip(standing, *ends, strict=True):
         who = "{action} by {by} on {at} (decision {number})".format(**d)
-        note(position.get(d["left"], -1), position.get(d["right"], -1), d["action"] == "merge", who)
+        note(left, right, d["action"] == "merge", who)
 
     votes, questions = resources.ledger.votes(), resources.ledger.questions(State.ANSWERED)
     placed = {q.key: at for q, *at in zip(questions, *place(questions, result.records), strict=True)}

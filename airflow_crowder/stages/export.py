@@ -2,23 +2,28 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.job import Job
+from airflow_crowder.matching.representatives import representatives
 from airflow_crowder.stages.resources import Resources, restartable
+from airflow_crowder.store.erasure import note_copy
 from airflow_crowder.store.snapshots import Snapshot
+from airflow_crowder.store.stored_records import StoredRecords
 from airflow_crowder.tables.locations import locate, matches
 from airflow_crowder.tables.text_table import column_key
 from airflow_crowder.tables.write import write_table
 
 
 @restartable
-def export(resources: Resources, to: str | None = None) -> pa.Table:
+def export(resources: Resources, to: str | None = None, *, representative: bool = False) -> pa.Table:
     """A row per record, in the order of the input, with its entity and its fields."""
-    table = entity_table(resources, published(resources), with_fields=True)
+    table = entity_table(resources, published(resources), with_fields=True, representative=representative)
     if to:
         require_not_an_input(resources.job, to)
         write_table(table, locate(to))
+        note_copy(resources.ledger, to)
     return table
 
 
@@ -29,21 +34,23 @@ def published(resources: Resources) -> Snapshot:
     return snapshot
 
 
-def entity_table(resources: Resources, snapshot: Snapshot, *, with_fields: bool) -> pa.Table:
-    index = resources.snapshots.read(snapshot, "published_index")
-    entities = resources.snapshots.read(snapshot, "published_entities")
-    _, entity, sizes = np.unique(entities["entity_id"].to_numpy(), return_inverse=True, return_counts=True)
+def entity_table(
+    resources: Resources, snapshot: Snapshot, *, with_fields: bool = False, representative: bool = False
+) -> pa.Table:
+    records = StoredRecords(resources.snapshots, snapshot, "published_")
+    entities, index = resources.snapshots.read(snapshot, "published_entities"), records.index
+    entity = entities["entity_id"].to_numpy()
     ours = {
-        "entity_id": entities["entity_id"],
-        "entity_size": sizes[entity],
+        "entity_id": entity,
+        "entity_size": np.bincount(entity)[entity],
         "confidence": entities["confidence"],
     }
-    ids = [("source", index["source"])] if index["source"][0].as_py() else []
+    if representative:
+        shown = [records.text[name] for name in snapshot.facts["shown"] if name in records.columns]
+        ours["is_representative"] = representatives(entity, shown, records.keys)
+    ids = [("source", index["source"])] if records.has_named_sources else []
     ids.append((resources.job.id, index["id"]))
-    fields = []
-    if with_fields:
-        text = resources.snapshots.read(snapshot, "published_text")
-        fields = list(zip(text.column_names, text.columns, strict=True))
+    fields = list(zip(records.columns, records.text.columns, strict=True)) if with_fields else []
 
     taken = set(map(column_key, ours))
 
@@ -53,10 +60,11 @@ def entity_table(resources: Resources, snapshot: Snapshot, *, with_fields: bool)
         taken.add(column_key(name))
         return name
 
-    columns = (
+    table = pa.table(
         {free(name): values for name, values in ids} | ours | {free(name): values for name, values in fields}
     )
-    return pa.table(columns).take(np.argsort(index["row"].to_numpy()))
+    in_order = (np.diff(index["row"].to_numpy()) > 0).all()
+    return table if in_order else table.take(pc.sort_indices(index["row"]))
 
 
 def require_not_an_input(job: Job, location: str) -> None:

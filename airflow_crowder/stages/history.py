@@ -42,7 +42,7 @@ def read_book(ledger: Ledger, job: Job, records: Records, imported: pa.Table | N
     votes = ledger.votes()  # before the questions, so that every vote's question is among them
     everything = ledger.questions()
     standing = [question for question in everything if question.state != State.CANCELLED]
-    left, right, binds = place(standing, records)
+    left, right, binds = place(standing, records, unchanging=job.streams)
     questions = [question for question, bound in zip(standing, binds, strict=True) if bound]
 
     # A file that was exported from this ledger adds nothing.
@@ -97,13 +97,18 @@ def vote_name(vote: Vote) -> str:
     return f"{vote.question}/{vote.reference}"
 
 
-def place(questions: list[Question], records: Records) -> tuple[Ints, Ints, Flags]:
-    """Each question's two records, and whether it binds: both exist, and read as they were shown."""
+def place(
+    questions: list[Question], records: Records, *, unchanging: bool = False
+) -> tuple[Ints, Ints, Flags]:
+    """Each question's two records, and whether it binds: both exist, and read as they were shown.
+
+    The text of ``unchanging`` records, as a stream's are, need not be read for that.
+    """
     sides = [(q.left, q.left_shown) for q in questions] + [(q.right, q.right_shown) for q in questions]
     positions = records.locate([record for record, _ in sides])
     shown = {field for _, fields in sides for field in fields}
-    present = np.unique(positions[positions >= 0])
-    texts = records.text_at(present, [name for name in records.text.column_names if name in shown])
+    present = np.unique(positions[(positions >= 0) & (not unchanging)])
+    texts = records.text_at(present, [name for name in records.columns if name in shown])
     now = dict(zip(present.tolist(), map(fingerprints, texts), strict=False))
     unchanged = np.array(
         [

@@ -1,11 +1,16 @@
-"""Publish ``id -> entity_id``."""
+"""Publish ``id -> entity_id``, and a log of what changed."""
 
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from airflow_crowder.errors import InputError
+from airflow_crowder.stages.changes import Changes
 from airflow_crowder.stages.export import entity_table
+from airflow_crowder.stages.guard import Held, acceptance_code, mass_move
 from airflow_crowder.stages.resources import Resources, Summary, committing, digest
+from airflow_crowder.store.snapshots import Part, Snapshot
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.write import write_table
 
@@ -16,30 +21,67 @@ _POINTS = 200
 def publish(resources: Resources) -> Summary:
     """Commits before it writes the table, so an id that users have seen is never handed out again."""
     job, file = resources.job, locate(resources.job.published_location)
-    snapshot = resources.loaded()
-    parts, facts = snapshot.parts, snapshot.facts
-    if "entities" not in parts:
+    snapshot = _write_log(resources, resources.loaded())
+    if "entities" not in snapshot.parts:
         raise InputError(f"The job {job.name!r} has no result yet. Run its resolve stage first.")
-    if parts.get("published_entities") != parts["entities"]:
-        snapshot = resources.snapshots.commit(
-            snapshot,
-            {
-                "published_entities": parts["entities"],
-                "published_links": parts["links"],
-                "published_index": parts["resolved_index"],
-                "published_text": parts["resolved_text"],
-            },
-            {
-                "published": facts["result"],
-                "published_next_id": facts["next_id"],
-                "progress": _progress(facts),
-            },
-        )
-    written = digest(parts["entities"], file.path, job.id)
+    if snapshot.parts.get("published_entities") != snapshot.parts["entities"]:
+        snapshot = _write_log(resources, _commit(resources, snapshot))
+    facts = snapshot.facts
+    written = digest(snapshot.parts["entities"], file.path, job.id)
     if facts.get("written") != written or not file.info.is_file:
-        write_table(entity_table(resources, snapshot, with_fields=False), file)
+        write_table(entity_table(resources, snapshot), file)
         resources.snapshots.commit(snapshot, {}, {"written": written})
-    return {**facts["result"], "location": file.path}
+    log = locate(job.change_log_location(facts["version"]))
+    return {**facts["result"], "location": file.path, "version": facts["version"], "changes": log.path}
+
+
+def _commit(resources: Resources, snapshot: Snapshot) -> Snapshot:
+    changes, facts = Changes(resources, snapshot), snapshot.facts
+    _require_explained(resources, changes)
+    version = facts.get("version", 0)
+    log = changes.log(version + 1)
+    parts: dict[str, Part] = {
+        f"published_{name}": snapshot.parts[part]
+        for name, part in (
+            ("entities", "entities"),
+            ("links", "links"),
+            ("index", "resolved_index"),
+            ("text", "resolved_text"),
+        )
+    }
+    published = {
+        "published": facts["result"],
+        "published_from": facts["resolved_from"],
+        "published_next_id": facts["next_id"],
+        "progress": _progress(facts),
+        "version": version + bool(len(log)),
+    }
+    return resources.snapshots.commit(snapshot, parts | {"log": log if len(log) else None}, published)
+
+
+def _require_explained(resources: Resources, changes: Changes) -> None:
+    """Only new input is suspect. New settings, or answers alone, may move any number of records."""
+    facts = changes.snapshot.facts
+    before, now = facts.get("published_from"), facts["resolved_from"]
+    if not before or before["content"] == now["content"] or before["settings"] != now["settings"]:
+        return
+    if facts["accepted"] != acceptance_code(now["content"]) and len(changes.moved):
+        answered = np.empty(0, int)
+        if facts["published"]["heard"] != facts["result"]["heard"] and now["content"] == facts["content"]:
+            history = resources.book(changes.snapshot).history
+            pairs = history.ballots.pairs, history.decisions.pairs
+            answered = np.concatenate([end for some in pairs for end in (some.left, some.right)])
+        for reason in mass_move(changes, answered):
+            raise Held(reason, now["content"])
+
+
+def _write_log(resources: Resources, snapshot: Snapshot) -> Snapshot:
+    """The snapshot holds a version's changes until they are written, so a crash leaves no gap in the log."""
+    if "log" not in snapshot.parts:
+        return snapshot
+    file = locate(resources.job.change_log_location(snapshot.facts["version"]))
+    write_table(resources.snapshots.read(snapshot, "log"), file)
+    return resources.snapshots.commit(snapshot, {"log": None}, {})
 
 
 def _progress(facts: Mapping[str, Any]) -> list[list[float]]:

@@ -15,6 +15,7 @@ from airflow_crowder.settings import ledger_url
 from airflow_crowder.stages.history import Book, read_book
 from airflow_crowder.store.ledger import Ledger
 from airflow_crowder.store.snapshots import Snapshot, Snapshots, Superseded
+from airflow_crowder.store.stored_records import StoredRecords
 from airflow_crowder.tables.locations import locate
 
 if TYPE_CHECKING:
@@ -75,10 +76,8 @@ class Resources:
         return snapshot
 
     def records(self, snapshot: Snapshot) -> Records:
-        def read() -> Records:
-            return Records(self.snapshots.read(snapshot, "index"), self.snapshots.read(snapshot, "text"))
-
-        return self._keep("records", snapshot.facts["records"], read)
+        files = snapshot.parts["index"], snapshot.parts["text"]
+        return self._keep("records", files, lambda: StoredRecords(self.snapshots, snapshot))
 
     def book(self, snapshot: Snapshot) -> Book:
         entry = self.ledger.entry()
@@ -96,8 +95,11 @@ class Resources:
         # Imported here, so that stages without algorithms do not pay for loading Numba.
         from airflow_crowder.presets.default import DefaultPreset
         from airflow_crowder.presets.paper import PaperPreset
+        from airflow_crowder.presets.stream import StreamPreset
 
-        preset = PaperPreset if self.job.preset == "paper" else DefaultPreset
+        preset = (
+            StreamPreset if self.job.streams else PaperPreset if self.job.preset == "paper" else DefaultPreset
+        )
         return self._keep("preset", records, lambda: preset(self.job, records))
 
     def crowd(self, records: Records) -> "Crowd":

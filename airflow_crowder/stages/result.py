@@ -12,6 +12,7 @@ from airflow_crowder.model.records import RecordId, Records
 from airflow_crowder.stages.export import published
 from airflow_crowder.stages.resources import Resources
 from airflow_crowder.store.snapshots import Snapshot
+from airflow_crowder.store.stored_records import StoredRecords
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,10 @@ class Result:
     @classmethod
     def of(cls, resources: Resources) -> "Result":
         snapshot = published(resources)
-        index, text, entities, links = (
-            resources.snapshots.read(snapshot, f"published_{part}")
-            for part in ("index", "text", "entities", "links")
+        entities, links = (
+            resources.snapshots.read(snapshot, f"published_{part}") for part in ("entities", "links")
         )
-        return cls(snapshot, Records(index, text), entities, links)
+        return cls(snapshot, StoredRecords(resources.snapshots, snapshot, "published_"), entities, links)
 
     @cached_property
     def entity(self) -> Ints:
@@ -36,18 +36,21 @@ class Result:
 
     @property
     def shown(self) -> list[str]:
-        return [name for name in self.snapshot.facts["shown"] if name in self.records.text.column_names]
+        return [name for name in self.snapshot.facts["shown"] if name in self.records.columns]
 
     def find(self, name: str) -> int:
-        """The position of a record, given its id, or ``source:id`` where sources are named."""
-        source, _, id = (
-            name.strip().partition(":") if self.records.index["source"][0].as_py() else ("", "", name.strip())
-        )
-        position = int(self.records.locate([RecordId(source, id)])[0])
+        position = int(self.records.locate([self.named(name)])[0])
         if position < 0:
             example = str(self.records.ids_at(np.array([0]))[0])
             raise InputError(f"There is no record {name!r}. Name one by its id, such as {example!r}.")
         return position
+
+    def named(self, name: str) -> RecordId:
+        """Users name a record by its id, or as ``source:id`` where sources are named."""
+        source, _, id = (
+            name.strip().partition(":") if self.records.has_named_sources else ("", "", name.strip())
+        )
+        return RecordId(source, id)
 
     def name(self, position: int) -> RecordId:
         return self.records.ids_at(np.array([position]))[0]

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
+from airflow_crowder.errors import CrowderError
 from airflow_crowder.stages.ask import collect_answers, collect_if_possible, post_questions
 from airflow_crowder.stages.conclude import Stop, conclude
 from airflow_crowder.stages.load import load
@@ -24,18 +26,26 @@ def refresh(resources: Resources) -> Summary:
 
 
 def run_rounds(
-    resources: Resources, on_publish: Callable[[Summary], object] = lambda _: None, *, loaded: bool = False
+    resources: Resources,
+    on_publish: Callable[[Summary], object] = lambda _: None,
+    *,
+    loaded: bool = False,
+    accept: str | None = None,
 ) -> Stop:
     """Run until the budget is spent, nothing is worth asking, or people must answer.
 
-    ``loaded`` says that these resources have loaded the records already.
+    ``loaded`` says that these resources have loaded the records already. ``accept`` is that of ``load``.
     """
     number = 0
     while True:
         number += 1
         if not loaded or input_changed(resources.job.input_locations, resources.loaded().facts["stamp"]):
-            log.info("Loaded {records:,} records, with {pairs:,} candidate pairs".format(**load(resources)))
+            log.info(
+                "Loaded {records:,} records, with {pairs:,} candidate pairs".format(**load(resources, accept))
+            )
             loaded = True
+        if number == 1:
+            _finish_posting(resources)
         collect_if_possible(resources)
         result = refresh(resources)
         estimate = "" if result["estimated_f1"] is None else f", estimated F1 {result['estimated_f1']:.3f}"
@@ -46,3 +56,11 @@ def run_rounds(
         collect_answers(resources)
         if stop := conclude(resources):
             return stop
+
+
+def _finish_posting(resources: Resources) -> None:
+    """A round that was killed goes on where it was, so that it ends as it would have. New records go first."""
+    facts = resources.loaded().facts
+    if facts.get("published_from", {}).get("content") == facts["content"]:
+        with suppress(CrowderError):  # the table comes first; the round's own posting reports it
+            post_questions(resources)

@@ -10,8 +10,8 @@ from airflow_crowder.store.decisions import Action, Decision, add_decision, read
 def decide(resources: Resources, action: Action, left: str, right: str, steward: str) -> Summary:
     """The decision, as ``list_decisions`` gives it. It takes effect with the next result."""
     job, result = resources.job, Result.of(resources)
-    if not job.constrained:
-        raise InputError("`resolver`: merges and splits hold only under the default, `constrained`.")
+    if not job.answers_bind:
+        raise InputError("`resolver`: merges and splits hold only under `constrained` and `mcmc`.")
     one, other = result.name(result.find(left)), result.name(result.find(right))
     if one == other:
         raise InputError(f"Both ids name the record {str(one)!r}. Name two records.")

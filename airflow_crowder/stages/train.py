@@ -1,5 +1,6 @@
 """Train the mapping from similarity to match probability."""
 
+from airflow_crowder.errors import InputError
 from airflow_crowder.stages.resources import Resources, Summary, committing, digest
 from airflow_crowder.store.snapshots import Snapshot
 
@@ -14,13 +15,17 @@ def train_mapping(resources: Resources) -> Summary:
 def trained(resources: Resources) -> Snapshot:
     """The current snapshot, with a mapping that has seen its records and every vote so far."""
     snapshot = resources.loaded()
-    book = resources.book(snapshot)
     job, facts = resources.job, snapshot.facts
-    settings = job.model_dump(include=_MODEL_SETTINGS), job.crowd.trusted, job.trusts_labels
+    if not facts["compared"]:
+        raise InputError(f"The job {job.name!r} has not finished loading. Run its load stage again.")
+    book = resources.book(snapshot)
+    settings = digest(job.model_dump(include=_MODEL_SETTINGS), job.crowd.trusted, job.trusts_labels)
     inputs = digest(facts["compared"], facts["labels"], book.heard, settings)
     if facts["trained"] == inputs:
         return snapshot
     preset = resources.preset(resources.records(snapshot))
     model = preset.train(resources.compared(snapshot), book.history)
     seen = {"answers": book.answers, "heard": book.heard, "decisions": book.decisions}
-    return resources.snapshots.commit(snapshot, {}, {"trained": inputs, "trained_on": seen, "model": model})
+    return resources.snapshots.commit(
+        snapshot, {}, {"trained": inputs, "trained_on": seen, "trained_under": settings, "model": model}
+    )

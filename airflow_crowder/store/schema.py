@@ -85,6 +85,22 @@ decisions = Table(
     ForeignKeyConstraint(["job"], [jobs.c.name], name="crowder_decisions_job"),
 )
 
+forgotten = Table(
+    "crowder_forgotten",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+)
+
+copies = Table(
+    "crowder_copies",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("location", Text, primary_key=True),
+    Column("stamp", Text),
+)
+
 leases = Table(
     "crowder_leases",
     metadata,

@@ -2,21 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import uuid4
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from airflow_crowder.errors import CrowderError, InputError
+from airflow_crowder.model.arrays import Ints
 from airflow_crowder.store.ledger import Ledger
 from airflow_crowder.tables.locations import File
-from airflow_crowder.tables.write import write_table
 
 FORMAT = 1
+_ROWS_PER_GROUP = 32_768  # part of the format: rows are found by it
 _OUR_FILE = re.compile(r"\.?(\d{8})-\w+-[0-9a-f]{12}\.(json|parquet)")
 
 
@@ -27,14 +29,22 @@ class Superseded(CrowderError):
         super().__init__("Other runs keep changing this job's snapshot. Run one at a time.")
 
 
+Part: TypeAlias = pa.Table | Sequence[pa.Table | str] | None
+"""A new table; or pieces in order, each a new table or an existing file; or ``None`` to drop the part."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
-    """``parts`` names the file of each table, and ``facts`` holds small values."""
+    """``parts`` names the files of each table, and ``facts`` holds small values."""
 
     name: str | None = None
     version: int = 0
-    parts: Mapping[str, str] = field(default_factory=dict)
+    parts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     facts: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def files(self) -> set[str]:
+        return {name for files in self.parts.values() for name in files}
 
 
 class Snapshots:
@@ -59,40 +69,69 @@ class Snapshots:
             manifest = json.loads(stream.read())
         if manifest["format"] > FORMAT:
             raise CrowderError(f"{self._folder} was written by a newer airflow-crowder. Upgrade this one.")
-        self._tables = {
-            name: table for name, table in self._tables.items() if name in manifest["parts"].values()
-        }
-        return Snapshot(entry.snapshot, manifest["version"], manifest["parts"], manifest["facts"])
+        parts = {part: tuple(files) for part, files in manifest["parts"].items()}
+        snapshot = Snapshot(entry.snapshot, manifest["version"], parts, manifest["facts"])
+        self._keep_only(snapshot.files)
+        return snapshot
 
     def read(self, snapshot: Snapshot, part: str) -> pa.Table:
-        name = snapshot.parts[part]
+        return pa.concat_tables(self.read_file(snapshot, name) for name in snapshot.parts[part])
+
+    def read_file(self, snapshot: Snapshot, name: str) -> pa.Table:
         if name not in self._tables:
             with self._opened(name, snapshot.name) as stream:
                 self._tables[name] = pq.ParquetFile(stream).read()
         return self._tables[name]
 
-    def commit(
-        self, base: Snapshot, parts: Mapping[str, pa.Table | str], facts: Mapping[str, Any]
-    ) -> Snapshot:
-        """Make ``base`` with these changes current. A part is a table, or the file of an existing part."""
-        version, token = base.version + 1, uuid4().hex[:12]
-        files = dict(base.parts)
-        for part, table in parts.items():
-            files[part] = table if isinstance(table, str) else f"{version:08}-{part}-{token}.parquet"
-        name = f"{version:08}-manifest-{token}.json"
+    def read_rows(self, snapshot: Snapshot, name: str, rows: Ints) -> pa.Table:
+        """Reads only the row groups that hold ``rows``."""
+        if name in self._tables:
+            return self._tables[name].take(rows)
+        with self._opened(name, snapshot.name) as stream:
+            groups, group = np.unique(rows // _ROWS_PER_GROUP, return_inverse=True)
+            table = pq.ParquetFile(stream).read_row_groups(groups.tolist())
+        return table.take(group * _ROWS_PER_GROUP + rows % _ROWS_PER_GROUP)
+
+    def commit(self, base: Snapshot, parts: Mapping[str, Part], facts: Mapping[str, Any]) -> Snapshot:
+        """Make ``base`` with these changes current."""
+        version, files = base.version + 1, dict(base.parts)
+        new: dict[str, pa.Table] = {}
+        for part, pieces in parts.items():
+            names = []
+            for piece in [pieces] if isinstance(pieces, pa.Table) else pieces or ():
+                names.append(piece if isinstance(piece, str) else _file_name(version, part, "parquet"))
+                new |= {} if isinstance(piece, str) else {names[-1]: piece}
+            files[part] = tuple(names)
+        files = {part: names for part, names in files.items() if names}
+        name = _file_name(version, "manifest", "json")
         snapshot = Snapshot(name, version, files, {**base.facts, **facts})
         with self._unless_superseded(base.name):
-            for part, table in parts.items():
-                if not isinstance(table, str):
-                    write_table(table, self._folder / files[part])
-                    self._tables[files[part]] = table
+            for file, table in new.items():
+                with (self._folder / file).replace() as stream:
+                    # Dictionaries would triple the time to write, for files that are read a few times at most.
+                    pq.write_table(
+                        table, stream, _ROWS_PER_GROUP, use_dictionary=False, write_statistics=False
+                    )
             with (self._folder / name).replace() as stream:
                 manifest = {"format": FORMAT, "version": version, "parts": files, "facts": snapshot.facts}
                 stream.write(json.dumps(manifest).encode())
         if not self._ledger.swap_snapshot(base.name, name):
             raise Superseded
+        self._tables |= new
         self._sweep(snapshot)
         return snapshot
+
+    def _sweep(self, current: Snapshot) -> None:
+        """Delete what no later snapshot can refer to. A writer still at work has a higher version."""
+        self._keep_only(current.files)
+        needed = {current.name, *current.files}
+        for file in self._folder.children():
+            ours = _OUR_FILE.match(file.name)
+            if ours and int(ours[1]) <= current.version and file.name not in needed:
+                file.delete()
+
+    def _keep_only(self, files: set[str]) -> None:
+        self._tables = {name: table for name, table in self._tables.items() if name in files}
 
     @contextmanager
     def _opened(self, name: str, snapshot: str | None) -> Iterator[pa.NativeFile]:
@@ -114,11 +153,6 @@ class Snapshots:
                 "Point `workspace` at the folder that this job used before, or restore it."
             ) from error
 
-    def _sweep(self, current: Snapshot) -> None:
-        """Delete what no later snapshot can refer to. A writer still at work has a higher version."""
-        needed = {current.name, *current.parts.values()}
-        self._tables = {name: table for name, table in self._tables.items() if name in needed}
-        for file in self._folder.children():
-            ours = _OUR_FILE.match(file.name)
-            if ours and int(ours[1]) <= current.version and file.name not in needed:
-                file.delete()
+
+def _file_name(version: int, part: str, suffix: str) -> str:
+    return f"{version:08}-{part}-{uuid4().hex[:12]}.{suffix}"

@@ -73,6 +73,11 @@ def locate(location: str) -> File:
     return File(filesystem, path.rstrip("/"))
 
 
+def absolute(location: str) -> str:
+    """A location that means the same from any working directory."""
+    return location if "://" in location else locate(location).path
+
+
 def expand(location: str) -> list[File]:
     """The files at a location, which may hold ``*``. Hidden files and Excel's lock files never match."""
     file = locate(location)

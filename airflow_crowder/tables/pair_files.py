@@ -68,7 +68,7 @@ def _placed(
     location: str, encoding: str, records: Records, setting: str
 ) -> Iterator[tuple[TextTable, Ints, Ints]]:
     """Each table with the positions of its pairs' records, or -1. Records come and go, so a few may be missing."""
-    named_sources = bool(records.index["source"][0].as_py())
+    named_sources = records.has_named_sources
     for table in read_tables(
         location, id_column="left", encoding=encoding, setting=setting, may_be_empty=setting == "`labels`"
     ):

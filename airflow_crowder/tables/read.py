@@ -24,7 +24,7 @@ def read_tables(
     if not isinstance(location, str):
         tables = [from_frame(location)]
     elif files := expand(location):
-        tables = [_read_file(file, id_column, encoding) for file in files]
+        tables = [read_file(file, id_column, encoding) for file in files]
     else:
         raise InputError(f"{location}: there is no such file. Correct {setting}, or put the file there.")
     if not may_be_empty and not any(table.table.num_rows for table in tables):
@@ -32,7 +32,7 @@ def read_tables(
     return [table for table in tables if table.table.num_rows]
 
 
-def _read_file(file: File, id_column: str, encoding: str) -> TextTable:
+def read_file(file: File, id_column: str, encoding: str) -> TextTable:
     name = file.name.lower().removesuffix(".gz")
     if name.endswith((".xls", ".xlsx", ".ods", ".zip")):
         raise InputError(f"{file}: this format is not read. Save the table as CSV, Parquet or JSON Lines.")

@@ -1,7 +1,7 @@
 """A job's input tables, checked and joined into records."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from airflow_crowder.errors import InputError, suggest
 from airflow_crowder.job import Job, Source
-from airflow_crowder.model.records import Records, content_hashes, qualified_ids
+from airflow_crowder.model.records import Records, content_hashes, qualified_ids, stacked
 from airflow_crowder.tables.read import read_tables
 from airflow_crowder.tables.text_table import TextTable, column_key
 
@@ -28,28 +28,24 @@ def read_records(job: Job) -> Records:
             setting="`records`",
         )
     ]
+    return records_of(job, tables)
+
+
+def records_of(job: Job, tables: Sequence[tuple[Source, TextTable]], known: Sequence[str] = ()) -> Records:
+    """``known`` are the columns of a stream's earlier batches."""
     # Columns take the job's spelling, or else that of the first table to have them.
-    spelling = {column_key(name): name for name, _ in _named_columns(job)}
+    spelling = {column_key(name): name for name in [*known, *(name for name, _ in _named_columns(job))]}
     texts = [_text(*table, job, spelling) for table in tables]
-    text = pa.concat_tables(texts, promote_options="default")
+    text = stacked(texts)
     lone = [name for name in text.column_names if sum(name in part.column_names for part in texts) == 1]
-    if len(job.sources) > 1 and (lone := [name for name in lone if name in (job.fields or lone)]):
+    if len({source.name for source, _ in tables}) > 1 and (
+        lone := [name for name in lone if name in (job.fields or lone)]
+    ):
         log.warning(
             "Only one source has %s. If another spells it differently, map it under `columns`.",
             ", ".join(map(repr, lone)),
         )
-    text = pa.table({name: text[name].fill_null("") for name in text.column_names})
-    for name, setting in _named_columns(job):
-        if name not in text.column_names:
-            is_id = column_key(name) == column_key(job.id)
-            raise InputError(
-                f"{tables[0][1].name}, header: {setting} names {name!r}, which is "
-                + (
-                    "the id. Remove it there."
-                    if is_id
-                    else f"not a column. {suggest(name, text.column_names)}"
-                )
-            )
+    require_named_columns(job, [*known, *text.column_names], tables[0][1].name)
     index = pa.concat_tables(_index(*table, job) for table in tables)
     _require_unique(index, [table for _, table in tables])
     _require_known_sources(job, index, tables[0][1].name)
@@ -57,6 +53,14 @@ def read_records(job: Job) -> Records:
         "hash", content_hashes(text)
     )
     return Records(index, text)
+
+
+def require_named_columns(job: Job, columns: Sequence[str], where: str) -> None:
+    for name, setting in _named_columns(job):
+        if name not in columns:
+            is_id = column_key(name) == column_key(job.id)
+            problem = "the id. Remove it there." if is_id else f"not a column. {suggest(name, columns)}"
+            raise InputError(f"{where}, header: {setting} names {name!r}, which is {problem}")
 
 
 def _named_columns(job: Job) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,7 @@ def read_truth(location: str, records: Records) -> Ints:
 
     The file has the columns ``id`` and ``entity``, and ``source`` if the job has named sources.
     """
-    named_sources = bool(records.index["source"][0].as_py())
+    named_sources = records.has_named_sources
     entity_of: dict[RecordId, str] = {}
     for table in read_tables(location, id_column="entity", encoding="utf-8-sig", setting="the truth's path"):
         ids, entities = (table.required(name, "the truth format").to_pylist() for name in ("id", "entity"))

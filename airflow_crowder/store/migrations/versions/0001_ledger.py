@@ -79,6 +79,18 @@ def upgrade() -> None:
         ForeignKeyConstraint(["job"], ["crowder_jobs.name"], name="crowder_decisions_job"),
     )
     op.create_table(
+        "crowder_forgotten",
+        Column("job", Text, primary_key=True),
+        Column("source", Text, primary_key=True),
+        Column("id", Text, primary_key=True),
+    )
+    op.create_table(
+        "crowder_copies",
+        Column("job", Text, primary_key=True),
+        Column("location", Text, primary_key=True),
+        Column("stamp", Text),
+    )
+    op.create_table(
         "crowder_leases",
         Column("job", Text, primary_key=True),
         Column("question", Text, primary_key=True),

@@ -1,0 +1,123 @@
+"""``resolver: mcmc``: the chain takes each batch in turn, and its samples are the worlds for GCER."""
+
+import json
+from dataclasses import replace
+from functools import cached_property
+from hashlib import blake2b
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_crowder.errors import InputError
+from airflow_crowder.job import Job
+from airflow_crowder.matching.text import MAX_CHARACTERS, clean
+from airflow_crowder.model.arrays import Ints
+from airflow_crowder.model.executor import Executor
+from airflow_crowder.model.history import History
+from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.model.records import Records
+from airflow_crowder.presets.base import Compared, Earlier, Model, Resolution, Scored, Selection, links_table
+from airflow_crowder.presets.checkpoint import from_tables, notes_of, to_tables
+from airflow_crowder.questions.audit import missed_shares
+from airflow_crowder.streaming.arrivals import absorb
+from airflow_crowder.streaming.binding import bound
+from airflow_crowder.streaming.outcome import Outcome
+from airflow_crowder.streaming.roles import SAMPLE, Roles, roles_of
+from airflow_crowder.streaming.selection import choose
+from airflow_crowder.streaming.state import Answered, Stream
+from airflow_crowder.streaming.teaching import teach
+
+WORLDS = 32
+# A larger batch goes through the chain in pieces, so that memory does not grow with it.
+_MENTIONS_AT_ONCE = 500_000
+
+
+class StreamPreset:
+    def __init__(self, job: Job, records: Records) -> None:
+        self._job, self._records = job, records
+
+    @property
+    def fields(self) -> list[str]:
+        return [*self._roles.names, *self._roles.contexts]
+
+    @cached_property
+    def _roles(self) -> Roles:
+        """Told from the start of the stream, which never changes."""
+        job, records = self._job, self._records
+        unused = [*(job.images or ()), job.source and job.source.column]
+        columns = job.fields or [name for name in records.columns if name not in unused]
+        sample = records.table_at(np.arange(min(len(records), SAMPLE)), columns)
+        roles = roles_of(sample, job.kinds, chosen=bool(job.fields))
+        if not roles.names:
+            raise InputError("`records` has no column to compare. Add one, or name one under `fields`.")
+        return roles
+
+    def compare(self, scored: Scored | None, earlier: Earlier | None, executor: Executor) -> Compared:
+        notes = notes_of(earlier.compared) if earlier else {}
+        if earlier and notes["roles"] == list(self._roles):
+            stream, taught = from_tables(earlier.compared), notes["taught"]
+        else:
+            stream, taught = Stream.empty(self._job.gcer.worlds or WORLDS), None
+        while (start := len(stream.item_of)) < len(self._records):
+            mentions = np.arange(start, min(start + _MENTIONS_AT_ONCE, len(self._records)))
+            stream = absorb(stream, *self._read(mentions), self._job.seed, executor)
+        return to_tables(stream, {"roles": self._roles, "taught": taught})
+
+    def train(self, compared: Compared, history: History) -> Model:
+        if not len(history.ballots) and not len(history.decisions.same):
+            return {
+                "weights": Stream.empty(0).weights.tolist(),
+                "answered": [[]] * 4,
+                "held_out": [],
+                "evidence": [],
+            }
+        taught = teach(from_tables(compared), history)
+        arrays = {name: getattr(taught, name).tolist() for name in ("weights", "held_out", "evidence")}
+        return arrays | {"answered": [values.tolist() for values in taught.answered]}
+
+    def resolve(self, compared: Compared, history: History, model: Model, executor: Executor) -> Resolution:
+        stream, kept = from_tables(compared), {}
+        taught = (
+            blake2b(json.dumps(model).encode(), digest_size=8).hexdigest() if model["answered"][0] else None
+        )
+        if taught != notes_of(compared)["taught"]:
+            left, right, verdict = np.array(model["answered"][:3], np.int32)
+            answered = Answered(left, right, verdict, np.array(model["answered"][3]))
+            stream = replace(stream, weights=np.array(model["weights"]), answered=answered)
+            stream = bound(
+                stream, self._read, [self._job.seed, len(stream.item_of), len(history.ballots)], executor
+            )
+            kept = dict(to_tables(stream, {"roles": self._roles, "taught": taught}))
+            del kept["forms"], kept["context_words"]
+        outcome, first = Outcome(stream), stream.items.first
+        links, doubt = outcome.links, outcome.links.doubt
+        pairs = Pairs.between(len(stream.item_of), first[links.left], first[links.right])
+        table = links_table(pairs, np.where(links.inner, 1 - doubt, doubt), links.inner, doubt * links.stakes)
+        estimate = outcome.estimate(missed_shares(0, 0, stream.items.worlds.shape[1]))
+        return Resolution(outcome.entity[stream.item_of], estimate, table, kept, first[stream.item_of])
+
+    def select(
+        self, compared: Compared, history: History, model: Model, count: int, executor: Executor
+    ) -> list[Selection]:
+        rng = np.random.default_rng([self._job.seed, len(history.asked)])
+        chosen = choose(Outcome(from_tables(compared)), history, count, self._job.selector, rng)
+        return [
+            Selection(Pairs.between(len(self._records), *np.transpose(pairs)), purpose)
+            for purpose, pairs in chosen.items()
+        ]
+
+    def _read(self, mentions: Ints) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+        names, contexts = self._roles
+        text = self._records.table_at(mentions, self.fields)
+        joined = pc.binary_join_element_wise(*(_cleaned(text[name]) for name in names), " ")
+        name = pc.utf8_trim(pc.replace_substring_regex(joined, "  +", " "), " ") if len(names) > 1 else joined
+        around = pc.binary_join_element_wise(
+            pa.repeat("", len(text)), *(text[name] for name in contexts), " "
+        )
+        return pa.chunked_array(name), pc.utf8_slice_codeunits(pa.chunked_array(around), 0, MAX_CHARACTERS)
+
+
+def _cleaned(column: pa.ChunkedArray) -> pa.Array:
+    cells = column.combine_chunks().dictionary_encode()
+    return pa.array(list(map(clean, cells.dictionary.to_pylist())), pa.string()).take(cells.indices)

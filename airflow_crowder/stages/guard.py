@@ -1,0 +1,90 @@
+"""Checks that keep a failed upstream load from reaching the published table."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from airflow_crowder.errors import InputError
+from airflow_crowder.matching.text import clean
+from airflow_crowder.model.arrays import Ints
+from airflow_crowder.model.records import Records, positions_of
+from airflow_crowder.stages.changes import Changes
+
+# Fewer records than this prove nothing.
+_FEW = 10
+_MOST_GONE, _LEAST_STILL_FILLED, _MOST_MOVED = 0.5, 0.2, 0.25
+_SAMPLE = 1000
+_CODE_CHARACTERS = 8
+
+
+class Held(InputError):
+    """The input may be broken, so it takes a person's word to publish it."""
+
+    def __init__(self, reason: str, content: str) -> None:
+        code = acceptance_code(content)
+        super().__init__(
+            f"Held back: {reason}. The published table stays as it was. If a load failed upstream, repair the "
+            f"input and run again. If this is right, accept it with `crowder run JOB --accept {code}`, or start "
+            f'the DAG with the configuration {{"accept": "{code}"}}.'
+        )
+
+
+def acceptance_code(content: str) -> str:
+    """Names one input, so that accepting it accepts no later one. The letter keeps it from reading as a number."""
+    return f"a{content[: _CODE_CHARACTERS - 1]}"
+
+
+def missing_records(published: Records, records: Records) -> Iterator[str]:
+    """Of the whole table, or of one source."""
+    gone = positions_of(published.keys, records.keys) < 0
+    origins = published.index["origin"]
+    had, lost = _counts(origins), _counts(origins.filter(gone))
+    for origin, count, total in [("", gone.sum(), len(gone)), *((o, n, had[o]) for o, n in lost.items())]:
+        if count >= _FEW and count >= _MOST_GONE * total:
+            where = f" from {origin!r}" if origin else ""
+            yield f"{count:,} of the {total:,} published records{where} are no longer in the input"
+
+
+def blank_columns(earlier: Records, records: Records, columns: Sequence[str]) -> Iterator[str]:
+    """Judged on samples. A placeholder such as NULL counts as blank."""
+    before, now = (_filled(some, columns) for some in (earlier, records))
+    for (origin, column), (had, of) in before.items():
+        has, among = now.get((origin, column), (0, 0))
+        if min(had, among * had / of) >= _FEW and has / among < _LEAST_STILL_FILLED * had / of:
+            where = f" from {origin!r}" if origin else ""
+            shares = f"{has / among:.0%} of the records{where}, down from {had / of:.0%}"
+            yield f"the column {column!r} is filled in {shares}"
+
+
+def mass_move(changes: Changes, answered: Ints) -> Iterator[str]:
+    """A record that came or went can explain one move, and an answer all those in its entities."""
+    moved, stayed = changes.moved, len(changes.entity) - len(changes.added)
+    for entity in (changes.entity, changes.previous):
+        moved = moved[~np.isin(entity[moved], entity[answered])]
+    unexplained = len(moved) - len(changes.added) - len(changes.removed)
+    if unexplained >= _FEW and unexplained > _MOST_MOVED * stayed:
+        yield f"the new input would move {len(changes.moved):,} of {stayed:,} records to another entity"
+
+
+def _counts(values: pa.ChunkedArray) -> Counter[str]:
+    return Counter({row["values"]: row["counts"] for row in values.value_counts().to_pylist()})
+
+
+def _filled(records: Records, columns: Sequence[str]) -> dict[tuple[str, str], tuple[int, int]]:
+    """Per source and column: the filled cells, and the cells looked at."""
+    sample = np.random.default_rng(0).choice(len(records), min(len(records), _SAMPLE), replace=False)
+    origins = records.index["origin"].take(sample).to_pylist()
+    text = records.table_at(sample, [name for name in columns if name in records.columns])
+    filled = Counter(
+        (origin, name)
+        for name in text.column_names
+        for origin, cell in zip(origins, text[name].to_pylist(), strict=True)
+        if clean(cell)
+    )
+    return {
+        (origin, name): (filled[origin, name], rows)
+        for origin, rows in Counter(origins).items()
+        for name in columns
+    }

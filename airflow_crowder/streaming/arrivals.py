@@ -1,0 +1,87 @@
+"""A new batch: each mention starts in its closest entity, and the chain goes over what that touches."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_crowder.model.arrays import Ints
+from airflow_crowder.model.executor import Executor
+from airflow_crowder.streaming import contexts
+from airflow_crowder.streaming.compression import compressed
+from airflow_crowder.streaming.forms import FormTable
+from airflow_crowder.streaming.neighbors import with_edges
+from airflow_crowder.streaming.parts import resampled
+from airflow_crowder.streaming.senses import by_sense
+from airflow_crowder.streaming.state import Stream, appended, single_mentions
+
+# A new form brings its neighbours' clusters into play, down to these log-odds.
+_WITHIN_REACH = -4.5
+
+
+def absorb(
+    stream: Stream, names: pa.ChunkedArray, around: pa.ChunkedArray, seed: int, executor: Executor
+) -> Stream:
+    """``names`` are the new mentions' forms, and ``around`` their contexts."""
+    known, start, old_items = len(stream.texts), len(stream.item_of), len(stream.items.form)
+    form, texts = _forms(stream.texts, names)
+    having = stream.having + contexts.count_words(around)
+    vectors = contexts.sketch(around, names, having, start + len(form))
+    mention = start + np.arange(len(form))
+    # A form's mentions start where most of its earlier ones are, or else with its first.
+    home = np.empty(len(texts), np.int32)
+    home[form[::-1]] = mention[::-1]
+    by_count = np.argsort(stream.items.mentions, kind="stable")
+    home[stream.items.form[by_count]] = stream.items.cluster[by_count]
+    arrived = single_mentions(form, vectors, mention, home[form], stream.items.worlds.shape[1])
+    stream = replace(
+        stream,
+        texts=texts,
+        items=appended(stream.items, arrived),
+        item_of=np.append(stream.item_of, old_items + np.arange(len(form), dtype=np.int32)),
+        having=having,
+        context_sum=stream.context_sum + vectors.sum(axis=0, dtype=np.float64),
+    )
+    del vectors, arrived
+    stream = by_sense(stream, np.arange(old_items, len(stream.items.form)))
+    touched = np.unique(form)
+    stream = compressed(stream, touched)
+
+    table = FormTable(texts)
+    stream = with_edges(stream, table, np.arange(known, len(texts)), touched, executor)
+    left, right, logit = stream.edges
+    reaching = (right >= known) & (logit > _WITHIN_REACH)
+    stream = _closest(stream, known, home)
+    return resampled(
+        stream, table, np.union1d(touched, left[reaching]), [seed, len(stream.item_of)], executor
+    )
+
+
+def _forms(known: list[str], names: pa.ChunkedArray) -> tuple[Ints, list[str]]:
+    """Each name's form, and all forms' texts. A blank is like no other, so each is a form of its own."""
+    coded = names.combine_chunks().dictionary_encode()
+    blank = pc.equal(coded.dictionary, "").to_numpy(zero_copy_only=False)
+    form = (
+        pc.index_in(coded.dictionary, value_set=pa.array(known, pa.string())).fill_null(-1).to_numpy().copy()
+    )
+    new = (form < 0) & ~blank
+    form[new] = len(known) + np.arange(new.sum())
+    texts, cell = known + coded.dictionary.filter(new).to_pylist(), coded.indices.to_numpy()
+    form, blanks = form[cell], np.flatnonzero(blank[cell])
+    form[blanks] = len(texts) + np.arange(len(blanks))
+    return form, texts + [""] * len(blanks)
+
+
+def _closest(stream: Stream, known: int, home: Ints) -> Stream:
+    """Put each new form in the cluster of the earlier form that it is most like, if that is a likely match."""
+    left, right, logit = stream.edges
+    likely = np.flatnonzero((right >= known) & (logit > 0))
+    likely = likely[np.argsort(logit[likely], kind="stable")]
+    follows = np.arange(len(home))
+    follows[right[likely]] = left[likely]
+    while (follows != follows[follows]).any():
+        follows = follows[follows]
+    form, cluster = stream.items.form, stream.items.cluster
+    cluster = np.where(cluster == home[form], home[follows[form]], cluster)
+    return replace(stream, items=stream.items._replace(cluster=cluster))

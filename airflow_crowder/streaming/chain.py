@@ -1,0 +1,233 @@
+"""Metropolis-Hastings over the clusterings of one part of the graph.
+
+A proposal starts at an item that is in doubt, and moves it to a neighbour's cluster or to an empty one. It may
+take along the items that random bonds tie to it, with the acceptance ratio of Swendsen-Wang cuts.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from airflow_crowder.model.arrays import Flags, Floats, Ints
+from airflow_crowder.streaming.factors import (
+    Factors,
+    Group,
+    Sums,
+    add_to_sums,
+    exceeds,
+    running_sums,
+    scratch,
+)
+from airflow_crowder.streaming.members import Members, an_empty_cluster, items_of, members_of, transfer
+from airflow_crowder.streaming.optimizer import Rule
+
+_GROUP_MOVES = 0.4
+# Beside the pulls of an item's neighbours. Any item at all may be picked, so that every clustering can be reached.
+_PULL_TO_BE_ALONE, _PULL_OF_ANY = 0.3, 0.02
+_SETTLING_SWEEPS, _LEAST_PULL_TO_SETTLE = 4, 0.3
+
+
+class Neighbors(NamedTuple):
+    """Each item's edges are at ``start[item]:start[item + 1]``, and each edge is listed from both ends."""
+
+    start: Ints
+    other: Ints
+    pull: Floats  # how often a move to the other's cluster is proposed
+    bond: Floats  # the chance that the two move together
+
+
+class Answers(NamedTuple):
+    """Laid out as ``Neighbors``. Clusters that a yes connects are one entity, and a no parts entities."""
+
+    start: Ints
+    other: Ints
+    same: Flags
+
+
+class Part(NamedTuple):
+    factors: Factors
+    neighbors: Neighbors
+    answers: Answers
+    doubt: Floats  # per item: how often a proposal starts there
+    leads: Flags  # per item: whether it proposes its form's moves when the chain settles
+    labels: Ints
+
+
+class Sampled(NamedTuple):
+    labels: Ints  # the likeliest clustering near the last sample
+    worlds: Ints  # (worlds, items)
+    scored: Ints  # the proposals that were scored exactly, stopped early and skipped
+    proposals: Ints  # per item: those that started there
+    moves: Ints  # per item: how often it left the other mentions of its form
+
+
+class _Chain(NamedTuple):
+    part: Part
+    members: Members
+    sums: Sums
+    group: Group
+    rule: Rule
+    reached: Ints  # scratch space, per cluster
+    visited: Flags
+
+
+def sample(
+    part: Part, rule: Rule, worlds: int, spacing: int, rng: np.random.Generator, *, settle: bool = True
+) -> Sampled:
+    """Keep a world after every ``spacing`` proposals."""
+    return _sample(part, members_of(part.labels, part.factors.share), rule, worlds, spacing, settle, rng)
+
+
+@njit(cache=True, nogil=True)
+def _sample(
+    part: Part, members: Members, rule: Rule, count: int, spacing: int, settle: bool, rng: np.random.Generator
+) -> Sampled:
+    size = len(part.labels)
+    work = running_sums(part.factors, members), scratch(part.factors)
+    chain = _Chain(part, members, *work, rule, np.empty(size + 1, np.int64), np.zeros(size + 1, np.bool_))
+    tallies = np.zeros(3, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
+    found = Sampled(members.cluster, np.empty((count, size), np.int32), *tallies)
+    if settle:  # as a burn-in
+        _settle(chain, found, rng)
+    doubt, pulls = np.cumsum(part.doubt), np.append(0.0, np.cumsum(part.neighbors.pull))
+    for world in found.worlds:
+        for _ in range(spacing):
+            _propose(
+                chain, min(np.searchsorted(doubt, rng.random() * doubt[-1]), size - 1), pulls, found, rng
+            )
+        for item in range(size):
+            world[item] = members.cluster[item]
+    if settle:
+        _settle(chain, found, rng)
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _propose(chain: _Chain, seed: int, pulls: Floats, found: Sampled, rng: np.random.Generator) -> None:
+    members, neighbors, group = chain.members, chain.part.neighbors, chain.group
+    cluster, origin, items = members.cluster, members.cluster[seed], len(members.cluster)
+    first, last = neighbors.start[seed], neighbors.start[seed + 1]
+    drawn = rng.random() * (pulls[last] - pulls[first] + _PULL_TO_BE_ALONE + _PULL_OF_ANY)
+    if drawn < _PULL_TO_BE_ALONE:
+        to = an_empty_cluster(members)
+    elif drawn < _PULL_TO_BE_ALONE + _PULL_OF_ANY:
+        to = cluster[int(rng.random() * items)]
+    else:
+        edge = np.searchsorted(
+            pulls[first + 1 : last], pulls[first] + drawn - _PULL_TO_BE_ALONE - _PULL_OF_ANY
+        )
+        to = cluster[neighbors.other[first + edge]]
+    together = rng.random() < _GROUP_MOVES
+    if to == origin:
+        return
+    size = _gather(chain, seed, math.nan if together else 1.0, rng)
+    left = members.size[origin] - size
+    if left or members.size[to]:
+        forth = _PULL_OF_ANY * members.size[to] / items if members.size[to] else _PULL_TO_BE_ALONE
+        back, cuts = _PULL_OF_ANY * left / items if left else _PULL_TO_BE_ALONE, 0.0
+        for item in group.items[:size]:
+            for edge in range(neighbors.start[item], neighbors.start[item + 1]):
+                other = neighbors.other[edge]
+                if side := (cluster[other] == to) - (cluster[other] == origin and not group.inside[other]):
+                    cuts += side * math.log1p(-neighbors.bond[edge]) if together else 0.0
+                    forth += neighbors.pull[edge] * (item == seed and side > 0)
+                    back += neighbors.pull[edge] * (item == seed and side < 0)
+        found.proposals[seed] += 1
+        moved = _try(chain, size, to, math.log(1 - rng.random()) - math.log(back / forth) - cuts, found, rng)
+        found.moves[seed] += moved and size == 1 and chain.part.factors.shared[seed]
+    _release(group, size)
+
+
+@njit(cache=True, nogil=True)
+def _settle(chain: _Chain, found: Sampled, rng: np.random.Generator) -> None:
+    """Take every move that raises the score: of an item, its form, its closest group, or its whole cluster."""
+    members, neighbors = chain.members, chain.part.neighbors
+    for _ in range(_SETTLING_SWEEPS):
+        moved = False
+        for seed in range(len(members.cluster)):
+            first, last = neighbors.start[seed], neighbors.start[seed + 1]
+            for edge in range(first, last + 1):
+                if edge < last and neighbors.pull[edge] < _LEAST_PULL_TO_SETTLE:
+                    continue
+                tried = 0
+                for least_bond in (1.0, 0.999, 0.8, 0.0):
+                    origin = members.cluster[seed]
+                    to = members.cluster[neighbors.other[edge]] if edge < last else an_empty_cluster(members)
+                    if (
+                        to == origin
+                        or tried == members.size[origin]
+                        or (tried and not chain.part.leads[seed])
+                    ):
+                        break
+                    size = _gather(chain, seed, least_bond, rng)
+                    if size > tried and (edge < last or size < members.size[origin]):
+                        moved |= _try(chain, size, to, 1e-6, found, rng)
+                    _release(chain.group, size)
+                    tried = size
+                    if members.cluster[seed] != origin:
+                        break
+        if not moved:
+            return
+
+
+@njit(cache=True, nogil=True)
+def _gather(chain: _Chain, seed: int, least_bond: float, rng: np.random.Generator) -> int:
+    """Group what is tied to ``seed`` in its cluster: by bonds above the least, or by chance if that is NaN."""
+    neighbors, group, cluster = chain.part.neighbors, chain.group, chain.members.cluster
+    group.items[0], group.inside[seed], size, done = seed, True, 1, 0
+    while done < size and least_bond != 1:
+        item, done = group.items[done], done + 1
+        for edge in range(neighbors.start[item], neighbors.start[item + 1]):
+            other = neighbors.other[edge]
+            if cluster[other] == cluster[seed] and not group.inside[other]:  # noqa: SIM102
+                if neighbors.bond[edge] > (rng.random() if math.isnan(least_bond) else least_bond):
+                    group.items[size], group.inside[other], size = other, True, size + 1
+    return size
+
+
+@njit(cache=True, inline="always")
+def _release(group: Group, size: int) -> None:
+    for item in group.items[:size]:
+        group.inside[item] = False
+
+
+@njit(cache=True, nogil=True)
+def _try(chain: _Chain, size: int, to: int, bar: float, found: Sampled, rng: np.random.Generator) -> bool:
+    """Move the group if that raises the score by more than ``bar``, and breaks no answer."""
+    factors, members, group = chain.part.factors, chain.members, chain.group
+    accepted, how = exceeds(factors, members, chain.sums, group, size, to, bar, chain.rule, rng)
+    found.scored[how] += 1
+    if not accepted:
+        return False
+    origin, answered = members.cluster[group.items[0]], False
+    for destination in (to, origin):
+        for item in group.items[:size]:
+            if factors.shared[item]:
+                add_to_sums(chain.sums, factors, members.cluster[item], item, -1)
+                add_to_sums(chain.sums, factors, destination, item, 1)
+            transfer(members, item, factors.share[item], destination)
+            answered |= chain.part.answers.start[item + 1] > chain.part.answers.start[item]
+        if destination == to and not (answered and _breaks_a_no(chain, to)):
+            return True
+    return False
+
+
+@njit(cache=True, nogil=True)
+def _breaks_a_no(chain: _Chain, cluster: int) -> bool:
+    """Within the entity that holds ``cluster``."""
+    members, answers = chain.members, chain.part.answers
+    chain.reached[0], chain.visited[cluster], size, done, broken = cluster, True, 1, 0, False
+    while done < size:
+        for item in items_of(members, chain.reached[done]):
+            for answer in range(answers.start[item], answers.start[item + 1]):
+                there = members.cluster[answers.other[answer]]
+                # Of a no's two ends, the one that is reached second sees the first.
+                broken |= chain.visited[there] and not answers.same[answer]
+                if answers.same[answer] and not chain.visited[there]:
+                    chain.reached[size], chain.visited[there], size = there, True, size + 1
+        done += 1
+    for reached in chain.reached[:size]:
+        chain.visited[reached] = False
+    return broken

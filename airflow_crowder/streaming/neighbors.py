@@ -1,0 +1,73 @@
+"""Which forms may name the same entity: by their letters, their order, their initials and their contexts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_crowder.matching.nearest import nearest
+from airflow_crowder.model.arrays import Floats, Ints
+from airflow_crowder.model.executor import Executor
+from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.streaming.forms import FormTable, logits_of
+from airflow_crowder.streaming.state import Edges, Stream
+
+_BY_LETTERS, _WINDOW, _BY_CONTEXT = 8, 3, 4
+# Synonyms that share no letters are looked for only among the commonest forms, where they matter most.
+_COMMON_FOR_CONTEXT, _COMMON_FOR_INITIALS = 1500, 20_000
+_NEGLIGIBLE = -5.5
+
+
+def with_edges(stream: Stream, table: FormTable, new: Ints, touched: Ints, executor: Executor) -> Stream:
+    """Find neighbours for the ``new`` forms, and score again the edges of those ``touched`` by new mentions."""
+    size, old = len(stream.texts), stream.edges
+    found = [nearest(table.grams, new, _BY_LETTERS, np.full(size, -1), executor), *_other_ways(stream, new)]
+    codes = np.unique(np.concatenate([some.codes for some in found]))
+    pairs = Pairs.from_codes(size, codes[~np.isin(codes, Pairs(size, old.left, old.right).codes)])
+    filled = table.texts != ""
+    pairs = pairs[filled[pairs.left] & filled[pairs.right] & (pairs.left != pairs.right)]
+
+    is_touched = np.bincount(touched, minlength=size) > 0
+    again = np.flatnonzero(is_touched[old.left] | is_touched[old.right])
+    scored = affinities(
+        stream, table, np.append(old.left[again], pairs.left), np.append(old.right[again], pairs.right)
+    )
+    logit, fresh = old.logit.copy(), Edges(pairs.left, pairs.right, scored[len(again) :])
+    logit[again] = scored[: len(again)]
+    kept = fresh.logit + np.log(stream.mentions[fresh.left] * stream.mentions[fresh.right]) / 2 > _NEGLIGIBLE
+    both = zip(old._replace(logit=logit), fresh, strict=True)
+    return replace(stream, edges=Edges(*(np.append(had, more[kept]) for had, more in both)))
+
+
+def affinities(stream: Stream, table: FormTable, left: Ints, right: Ints) -> Floats:
+    used = np.zeros(len(stream.texts), bool)
+    used[left] = used[right] = True
+    place = np.cumsum(used) - 1
+    return logits_of(stream.forms(table, np.flatnonzero(used)), stream.weights, place[left], place[right])
+
+
+def _other_ways(stream: Stream, new: Ints) -> Iterator[Pairs]:
+    size, texts = len(stream.texts), pa.array(stream.texts, pa.string())
+    order = pc.sort_indices(texts).to_numpy().astype(np.int64)
+    at = np.flatnonzero(np.isin(order, new))
+    for step in range(-_WINDOW, _WINDOW + 1):
+        yield Pairs.between(size, order[at], order[(at + step).clip(0, size - 1)])
+
+    commonest = np.argsort(-stream.mentions, kind="stable")
+    spelt = np.union1d(commonest[:_COMMON_FOR_INITIALS], new)
+    initials = pc.replace_substring_regex(texts.take(spelt), r"(\S)\S* ?", r"\1")
+    short = pc.index_in(initials, value_set=texts.take(spelt)).fill_null(-1).to_numpy()
+    fits = (short >= 0) & (pc.utf8_length(initials).to_numpy() > 1)
+    yield Pairs.between(size, spelt[fits], spelt[short[fits]])
+
+    common = commonest[:_COMMON_FOR_CONTEXT]
+    directions = stream.directions(common)
+    # Whole numbers add up the same in any order, so the neighbours do not depend on the BLAS or its threads.
+    rounded = np.round(127 * directions)
+    alike = rounded @ rounded.T
+    np.fill_diagonal(alike, 0)
+    closest = np.argsort(-alike, axis=1, kind="stable")[:, :_BY_CONTEXT]
+    row, rank = np.nonzero(np.take_along_axis(alike, closest, axis=1) > 0)
+    yield Pairs.between(size, common[row], common[closest[row, rank]])

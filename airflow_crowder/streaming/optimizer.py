@@ -1,0 +1,65 @@
+"""The optimizer that Grant and Wang plan: how to score each proposal, and which entities to compress.
+
+Its costs were measured once, by ``python -m benchmarks.streaming train``, so that no decision reads the clock.
+"""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from airflow_crowder.model.arrays import Flags, Ints
+
+EXACT, EARLY, SKIPPED = range(3)
+NEVER = np.iinfo(np.int64).max
+# Where a few items carry most of a cluster's weight, a sample is likely to miss them and yet be confident.
+_EVEN = 0.25
+
+
+class Costs(NamedTuple):
+    """In seconds, but for ``early_from``."""
+
+    pair: float  # to score one pair of items
+    compress: float  # to compress one item
+    store: float  # to read and write one item with each batch
+    reopen: float  # to get one mention out of its run again
+    early_from: int  # the size of cluster from which early stopping is the faster
+
+
+@cache
+def trained_costs() -> Costs:
+    return Costs(**json.loads(files(__package__).joinpath("costs.json").read_text()))
+
+
+class Rule(NamedTuple):
+    """How proposals are scored. The default is the paper's baseline."""
+
+    skips: bool = False  # decide from the factors' bounds alone where they suffice
+    uses_sums: bool = False
+    early_from: int = NEVER
+    least_mean_share: float = 0.0
+
+
+def optimized_rule(costs: Costs) -> Rule:
+    return Rule(True, True, costs.early_from, _EVEN)
+
+
+@njit(cache=True, inline="always")
+def worth_sampling(rule: Rule, items: int, mass: float) -> bool:
+    return items >= rule.early_from and mass >= rule.least_mean_share * items
+
+
+def worth_compressing(
+    costs: Costs, items: Ints, runs: Ints, activity: np.ndarray, velocity: np.ndarray
+) -> Flags:
+    """Per entity, whether the paper's utility is positive.
+
+    ``activity`` is the proposals that it can expect, from those over its life. ``velocity`` is how many of its
+    single mentions have lately changed entity: in a run they could not, until it is opened again.
+    """
+    saved = items - runs
+    time, space = -costs.compress * items, costs.store * saved
+    return (saved > 0) & (time + space + costs.pair * saved * activity - costs.reopen * items * velocity > 0)

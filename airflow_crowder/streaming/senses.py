@@ -1,0 +1,77 @@
+"""Starting places for the mentions of a form that names several entities.
+
+Moving one mention at a time, the chain would hardly ever open a second entity for a form, so that is tried here.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from airflow_crowder.model.arrays import Flags, Floats, Ints
+from airflow_crowder.streaming.factors import cohesion
+from airflow_crowder.streaming.state import Stream
+
+_FEWEST_TO_PART, _ROUNDS = 8, 4
+
+
+def by_sense(stream: Stream, loose: Ints) -> Stream:
+    """Share out the ``loose`` items among the clusters that hold their form, or a new one, as scores best."""
+    items, forms = stream.items, len(stream.texts)
+    cluster, velocity = items.cluster.copy(), items.velocity.copy()
+    is_loose = np.zeros(len(cluster), bool)
+    is_loose[loose] = True
+    homes, parted = np.empty(forms, np.int32), np.zeros(forms, bool)
+    homes[items.form] = cluster
+    parted[items.form[homes[items.form] != cluster]] = True
+    counts = np.bincount(items.form[loose], items.context[loose, :16].any(axis=1), forms)
+    chosen = np.flatnonzero(((counts >= _FEWEST_TO_PART) | (parted & (counts > 0)))[items.form])
+    chosen = chosen[np.argsort(items.form[chosen], kind="stable")]
+    groups = np.split(chosen, np.flatnonzero(np.diff(items.form[chosen])) + 1) if len(chosen) else []
+    for own, focus in zip(groups, stream.focus(items.form[[own[0] for own in groups]]), strict=True):
+        labels, sense = np.unique(cluster[own], return_inverse=True)
+        found = _senses(
+            items.context[own].astype(np.float32), items.mentions[own], sense, is_loose[own], focus
+        )
+        if (found == len(labels)).any():
+            labels = np.append(labels, len(stream.item_of) + own[0])  # a name until the chain gives it one
+        velocity[own] += is_loose[own] * (len(labels) > 1) / is_loose[own].sum()
+        cluster[own] = labels[found]
+    return replace(stream, items=items._replace(cluster=cluster, velocity=velocity))
+
+
+def _senses(context: Floats, count: Ints, sense: Ints, loose: Flags, focus: float) -> Ints:
+    centred = context - np.average(context, axis=0, weights=count).astype(np.float32)
+    known, options = sense.max() + 1, [sense]
+    if known > 1:
+        options.append(_nearest_centres(centred, count, sense, loose))
+    if loose.sum() >= _FEWEST_TO_PART:
+        rest = centred[loose] - _centres(centred, count, options[-1])[options[-1][loose]]
+        axis = rest[np.argmax(np.einsum("ij,ij->i", rest, rest))]
+        for _ in range(_ROUNDS):
+            axis = np.einsum(
+                "ij,i->j", rest, np.einsum("ij,j->i", rest, axis / (np.linalg.norm(axis) + 1e-9))
+            )
+        side, parted = np.einsum("ij,j->i", rest, axis) > 0, options[-1].copy()
+        parted[np.flatnonzero(loose)[side if 2 * side.sum() < len(side) else ~side]] = known
+        options.append(_nearest_centres(centred, count, parted, loose))
+    return max(options, key=lambda option: _score(context, count, option, focus))
+
+
+def _nearest_centres(centred: Floats, count: Ints, sense: Ints, loose: Flags) -> Ints:
+    """Spherical k-means, in which only the ``loose`` items move."""
+    for _ in range(_ROUNDS):
+        centres = _centres(centred, count, sense)
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9
+        sense = np.where(loose, np.argmax(np.einsum("ij,kj->ik", centred, centres), axis=1), sense)
+    return sense
+
+
+def _centres(vectors: Floats, count: Ints, sense: Ints) -> Floats:
+    weights = ((sense == np.arange(sense.max() + 1)[:, None]) * count).astype(np.float32)
+    return np.einsum("ki,ij->kj", weights / weights.sum(axis=1, keepdims=True).clip(1), vectors)
+
+
+def _score(context: Floats, count: Ints, sense: Ints, focus: float) -> float:
+    sizes = np.bincount(sense, count).astype(int)
+    squares = (_centres(context, count, sense).astype(float) ** 2).sum(axis=1) * sizes**2
+    return sum(cohesion(size, square, focus) for size, square in zip(sizes, squares, strict=True))

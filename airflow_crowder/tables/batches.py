@@ -1,0 +1,47 @@
+"""A stream's input: each file is a batch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from airflow_crowder.job import Job, Source
+from airflow_crowder.model.records import Records
+from airflow_crowder.tables.locations import File, expand, locate
+from airflow_crowder.tables.read import from_frame, read_file
+from airflow_crowder.tables.sources import records_of
+
+
+@dataclass(frozen=True)
+class Batch:
+    """``name`` stays the same when the whole folder moves. ``stamp`` changes when the file is written."""
+
+    job: Job
+    source: Source
+    file: File | None
+    name: str
+    stamp: list[int]
+
+    def __str__(self) -> str:
+        return str(self.file or "the DataFrame")
+
+    def read(self, columns: Sequence[str]) -> Records | None:
+        """``None`` if it has no rows. Columns take the spelling of the stream's ``columns``."""
+        source, job = self.source, self.job
+        if self.file:
+            table = read_file(self.file, source.id or job.id, source.encoding or job.encoding)
+        else:
+            table = from_frame(source.location)
+        return records_of(job, [(source, table)], columns) if len(table.table) else None
+
+
+def batches_of(job: Job) -> Iterator[Batch]:
+    """Each source's files, by name. A DataFrame is one batch, known only by its rows."""
+    for source in job.sources:
+        if not isinstance(source.location, str):
+            yield Batch(job, source, None, "", [])
+            continue
+        folder = locate(source.location).path.partition("*")[0].rpartition("/")[0]
+        for file in expand(source.location):
+            info = file.info
+            yield Batch(
+                job, source, file, source.name + file.path.removeprefix(folder), [info.size, info.mtime_ns]
+            )
