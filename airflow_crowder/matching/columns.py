@@ -12,7 +12,7 @@ from airflow_crowder.matching.strings import sort_order
 from airflow_crowder.matching.text import DATE, as_date, as_number, clean
 from airflow_crowder.model.kinds import Kind
 
-_SAMPLE = 2000
+_MOST_ROWS, _SAMPLE = 100_000, 2000
 _LONG_CHARACTERS = 150
 _TIMESTAMP = re.compile(rf"({DATE}|\d{{8}})[T ,_]+\d\d?:?\d\d.*|\w{{3}},? .*\d\d:\d\d:\d\d.*", re.IGNORECASE)
 _MIDNIGHT = re.compile(r".*[T ]0?0:00(:00(\.0+)?)?( ?Z|[+-]00(:?00)?)?")
@@ -29,6 +29,9 @@ class Profile(NamedTuple):
 
 
 def profile(column: pa.ChunkedArray) -> Profile:
+    rows = len(column)
+    if rows > _MOST_ROWS:
+        column = column.take(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False, shuffle=False))
     distinct = pc.unique(column)
     spread = np.unique(np.linspace(0, len(distinct) - 1, _SAMPLE).astype(int))
     cells = [cell.strip() for cell in distinct.take(sort_order(distinct)[spread]).to_pylist() if clean(cell)]
@@ -49,7 +52,7 @@ def profile(column: pa.ChunkedArray) -> Profile:
         return Profile(Kind.DATE, True, "dates")
     if len(distinct) == len(column) >= 20 and mostly(lambda cell: cell.isdecimal() and len(cell) < 18, 1):
         numbers = [int(cell) for cell in cells]
-        if max(numbers) - min(numbers) < 2 * len(column):
+        if max(numbers) - min(numbers) < 2 * rows:
             return Profile(Kind.CODE, False, "row numbers")
     if len(distinct) == 1 and len(column) >= 20:
         return Profile(Kind.TEXT, False, "the same in every row")

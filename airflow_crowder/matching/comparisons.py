@@ -11,9 +11,8 @@ from scipy.special import expit, logit
 
 from airflow_crowder.matching.candidates import LARGE_TABLE, candidates
 from airflow_crowder.matching.competition import Competition
-from airflow_crowder.matching.constraints import Constraints, singletons
+from airflow_crowder.matching.constraints import Constraints
 from airflow_crowder.matching.fields import Field
-from airflow_crowder.matching.linkage import agglomerate
 from airflow_crowder.matching.measures import Measured, measure
 from airflow_crowder.matching.prior import prior_logit
 from airflow_crowder.matching.surroundings import SURROUNDINGS, best_few, surroundings
@@ -49,7 +48,6 @@ class Comparisons:
     prior: Floats
     features: Floats
     identical: Flags
-    context: Floats  # how the pairs between the two records' groups differ from this one, in log-odds
     words: csr_array  # per record
     scales: Scales
 
@@ -70,13 +68,13 @@ def compare(
     pairs, agreeing, against = pairs[kept], agreeing[kept], disagreement(fields, siblings, measured)[kept]
     identical = measured.identical[kept]
 
-    odds, doubt, context = _judge(pairs, agreeing - against, identical, constraints, scored)
+    odds, doubt = _judge(pairs, agreeing - against, constraints, scored)
     centres = np.array([_centre(feature, doubt) for feature in _own(measured, weights, kept, against)])
     features = np.empty((len(pairs), 1 + len(centres) + SURROUNDINGS), np.float16)
     _fill(features[:, _OWN], _own(measured, weights, kept, against), centres)
     _surround(features, pairs, agreeing, ranked, odds, doubt)
     scales = Scales(weights, siblings, centres)
-    return Comparisons(pairs, agreeing, against, odds, features, identical, context, words, scales)
+    return Comparisons(pairs, agreeing, against, odds, features, identical, words, scales)
 
 
 def update(
@@ -116,9 +114,9 @@ def update(
         _merged(earlier.features, rows, new_features),
     )
     identical = _merged(earlier.identical, rows, measured.identical[kept])
-    odds, doubt, context = _judge(pairs, agreeing - against, identical, constraints, None)
+    odds, doubt = _judge(pairs, agreeing - against, constraints, None)
     _surround(features, pairs, agreeing, ranked, odds, doubt)
-    return Comparisons(pairs, agreeing, against, odds, features, identical, context, words, earlier.scales)
+    return Comparisons(pairs, agreeing, against, odds, features, identical, words, earlier.scales)
 
 
 def _carry_over(earlier: Comparisons, position: Ints) -> tuple[Pairs, Ints, Flags]:
@@ -148,18 +146,13 @@ def _worth_keeping(pairs: Pairs, agreeing: Floats, ranked: Floats) -> Flags:
 
 
 def _judge(
-    pairs: Pairs,
-    similarity: Floats,
-    identical: Flags,
-    constraints: Constraints,
-    scored: tuple[Pairs, Floats] | None,
-) -> tuple[Floats, Floats, Floats]:
-    """Each pair's prior, how much in doubt that leaves it, and its context."""
+    pairs: Pairs, similarity: Floats, constraints: Constraints, scored: tuple[Pairs, Floats] | None
+) -> tuple[Floats, Floats]:
+    """Each pair's prior, and how much in doubt that leaves it."""
     competition = Competition(pairs, constraints.source)
     odds = logit(scored[1].clip(1e-4, 1 - 1e-4)) if scored else prior_logit(pairs, similarity, competition)
     net = odds + competition.handicap(odds)
-    groups = agglomerate(singletons(constraints, 0), pairs, net, np.zeros(len(pairs)), net, identical)
-    return odds, expit(net) * expit(-net) + 1e-9, np.where(competition.contested, 0, groups.linkage - net)
+    return odds, expit(net) * expit(-net) + 1e-9
 
 
 def _own(measured: Measured, weights: Floats, kept: Flags, against: Floats) -> Iterable[np.ndarray]:

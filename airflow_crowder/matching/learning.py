@@ -7,7 +7,8 @@ import numpy as np
 from airflow_crowder.matching.beliefs import DECIDED, Beliefs
 from airflow_crowder.matching.comparisons import Comparisons
 from airflow_crowder.matching.competition import Competition
-from airflow_crowder.matching.mapping import UNTRAINED, Mapping, lesson
+from airflow_crowder.matching.constraints import Constraints
+from airflow_crowder.matching.mapping import UNTRAINED, Mapping, group_context, lesson
 from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.model.history import Ballots, History
 from airflow_crowder.model.pairs import Pairs
@@ -29,7 +30,7 @@ class Learned(NamedTuple):
     overfit: Floats  # what seeing them added
 
 
-def learn(compared: Comparisons, competition: Competition, ballots: Ballots) -> Learned:
+def learn(compared: Comparisons, constraints: Constraints, ballots: Ballots) -> Learned:
     codes, first, pair = np.unique(ballots.pairs.codes, return_index=True, return_inverse=True)
     at = compared.pairs.find(Pairs.from_codes(compared.pairs.size, codes))
     known = np.flatnonzero(at >= 0)
@@ -40,10 +41,12 @@ def learn(compared: Comparisons, competition: Competition, ballots: Ballots) -> 
 
     odds, overfit, mapping = np.full(len(codes), _NOT_A_CANDIDATE), np.zeros(len(codes)), UNTRAINED
     if len(known):
-        taught = lesson(compared, competition, mapping, at[known], refused)
+        competition = Competition(compared.pairs, constraints.source)
+        context = group_context(compared, constraints, competition, at[known])
+        taught = lesson(compared, competition, mapping, at[known], refused, context)
         first_reading = [values[known] for values in weigh(ballots, pair)]
         if competition.contested.any():
-            taught = lesson(compared, competition, taught.fit(*first_reading), at[known], refused)
+            taught = lesson(compared, competition, taught.fit(*first_reading), at[known], refused, context)
         odds[known] = taught.held_out(*first_reading)
     evidence, credit = weigh(ballots, pair, odds)
     if len(known):

@@ -16,6 +16,9 @@ from scipy.special import expit
 
 from airflow_crowder.matching.comparisons import Comparisons
 from airflow_crowder.matching.competition import Competition
+from airflow_crowder.matching.constraints import Constraints, singletons
+from airflow_crowder.matching.linkage import agglomerate
+from airflow_crowder.matching.resolvers import components
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.executor import spans
 
@@ -91,8 +94,27 @@ class Lesson(NamedTuple):
         return odds
 
 
+def group_context(
+    compared: Comparisons, constraints: Constraints, competition: Competition, asked: Ints
+) -> Floats:
+    """For the pairs at ``asked``: how the prior of all pairs between their records' groups differs from theirs."""
+    pairs, net = compared.pairs, compared.prior + competition.handicap(compared.prior)
+    # A group lies within a component of the likely pairs, so the other components change nothing.
+    component, reached = components(pairs[net > 0]), np.zeros(pairs.size, bool)
+    reached[component[pairs.left[asked]]] = reached[component[pairs.right[asked]]] = True
+    near = np.flatnonzero(reached[component][pairs.left] & reached[component][pairs.right])
+    groups, odds = singletons(constraints, 0), net[near]
+    bundles = agglomerate(groups, pairs[near], odds, np.zeros(len(near)), odds, compared.identical[near])
+    return np.where(competition.contested[asked], 0, (bundles.linkage - odds)[np.searchsorted(near, asked)])
+
+
 def lesson(
-    compared: Comparisons, competition: Competition, around: Mapping, asked: Ints, refused: Flags
+    compared: Comparisons,
+    competition: Competition,
+    around: Mapping,
+    asked: Ints,
+    refused: Flags,
+    context: Floats,
 ) -> Lesson:
     """For the pairs at ``asked``, in the order of asking. Competition is linearized ``around`` a mapping."""
     now = around.logit(compared)
@@ -100,7 +122,7 @@ def lesson(
     rivals = np.unique(shares.indices)
     shares = shares[:, rivals]
     design = _design(compared, asked) - shares @ _design(compared, rivals)
-    offset = (compared.prior + compared.context)[asked] + handicap + shares @ (now - compared.prior)[rivals]
+    offset = compared.prior[asked] + context + handicap + shares @ (now - compared.prior)[rivals]
     columns = np.unique(design.indices)
     return Lesson(offset, design[:, columns], columns)
 

@@ -93,10 +93,7 @@ class DefaultPreset:
         return to_tables(compare(ordered, self._constraints, scored, executor), lineage)
 
     def train(self, compared: Compared, history: History) -> Model:
-        comparisons = from_tables(compared)
-        learned = learn(
-            comparisons, Competition(comparisons.pairs, self._constraints.source), history.ballots
-        )
+        learned = learn(from_tables(compared), self._constraints, history.ballots)
         return {name: values.tolist() for name, values in learned._asdict().items()}
 
     def resolve(self, compared: Compared, history: History, model: Model, executor: Executor) -> Resolution:

@@ -16,7 +16,7 @@ from airflow_crowder.presets.base import Resolution, Selection, links_table
 from airflow_crowder.questions import audit, baselines, link_gcer
 from airflow_crowder.questions.agenda import agenda, askable
 from airflow_crowder.questions.calibration import calibrate
-from airflow_crowder.questions.partitions import WORLDS, PartitionWorlds
+from airflow_crowder.questions.partitions import PartitionWorlds, world_count
 
 
 class PartitionedRound:
@@ -30,7 +30,11 @@ class PartitionedRound:
         calibration = calibrate(learned.held_out[tested], learned.evidence[tested])
         seed = job.seed, len(history.ballots)
         self._worlds = PartitionWorlds(
-            self.resolved.links, constraints, calibration, job.gcer.worlds or WORLDS, seed
+            self.resolved.links,
+            constraints,
+            calibration,
+            job.gcer.worlds or world_count(beliefs.pairs.size),
+            seed,
         )
 
     def resolve(self, executor: Executor) -> Resolution:

@@ -10,7 +10,7 @@ from airflow_crowder.matching.comparisons import Comparisons, Scales
 from airflow_crowder.model.pairs import Pairs
 from airflow_crowder.presets.base import Compared
 
-_PER_PAIR = ("agreeing", "against", "prior", "identical", "context")
+_PER_PAIR = ("agreeing", "against", "prior", "identical")
 
 
 class Lineage(NamedTuple):

@@ -28,7 +28,12 @@ from airflow_crowder.questions.bridges import Forest, depth_first_forest
 from airflow_crowder.questions.calibration import Calibration, basis
 from airflow_crowder.questions.sides import pair_count
 
-WORLDS = 100
+_MOST_WORLDS, _FEWEST_WORLDS, _RECORDS_IN_ALL_WORLDS = 100, 20, 3_000_000
+
+
+def world_count(records: int) -> int:
+    """A large table gets fewer: chance evens out over its links, and each world costs more."""
+    return min(max(_RECORDS_IN_ALL_WORLDS // records, _FEWEST_WORLDS), _MOST_WORLDS)
 
 
 class Departure(NamedTuple):
@@ -140,15 +145,21 @@ def _unsettled(
 
 @njit(cache=True, nogil=True)
 def _decide(constraints: Constraints, left: Ints, right: Ints, wanted: Flags, decided: Flags) -> Flags:
-    if not len(wanted):
-        return wanted
-    # Most links are refused, and matter only if a chain of wanted ones could join their records.
-    chained = np.arange(len(constraints.source))
+    taken, chained = np.zeros(len(wanted), np.bool_), np.arange(len(constraints.source))
     for link in np.flatnonzero(wanted):
-        chained[root(chained, left[link])] = root(chained, right[link])
+        one, other = root(chained, left[link]), root(chained, right[link])
+        chained[one], taken[link] = other, one != other
+    # That is the outcome for a chain of wanted links, unless it holds a refused one, a source or an identifier.
     chained = roots(chained)
-    matter = np.flatnonzero(chained[left] == chained[right])
-    groups, taken = singletons(constraints, len(matter)), np.zeros(len(wanted), np.bool_)
+    within, hindered = chained[left] == chained[right], np.zeros(len(chained), np.bool_)
+    hindered[chained[left[within & ~wanted]]] = True
+    hindered[chained[constraints.source >= 0]] = True
+    hindered[chained[np.nonzero(constraints.identifiers >= 0)[0]]] = True
+    matter = np.flatnonzero(within & hindered[chained[left]])
+    if not len(matter):
+        return taken
+    groups = singletons(constraints, len(matter))
+    taken[matter] = False
     for link in matter:
         one, other = root(groups.parent, left[link]), root(groups.parent, right[link])
         if one == other:

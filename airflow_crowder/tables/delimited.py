@@ -1,8 +1,8 @@
 """CSV files as people save them: any usual separator, a title above the header, empty rows."""
 
 import csv
-import re
 from collections.abc import Iterator
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 from typing import TextIO
 
@@ -15,53 +15,20 @@ from airflow_crowder.tables.text_table import TextTable, column_key
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
-_ROWS_PER_CHUNK = 20_000
-_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+_ROWS_PER_CHUNK = 2000
 
 
 def read_delimited(name: str, stream: TextIO, id_column: str) -> TextTable:
-    text = stream.read()
-    top = list(islice(_lines(text), _TITLE_LINES + 1))
+    top = list(islice(stream, _TITLE_LINES + 1))
     skipped, separator = _find_header(top, id_column)
-    text = text[sum(map(len, top[:skipped])) :]
-    return _read_tidy(name, text, separator, skipped) or _read_untidy(name, text, separator, skipped)
-
-
-def _read_tidy(name: str, text: str, separator: str, skipped: int) -> TextTable | None:
-    """With Arrow's parser, if it is sure to read the text as Python's does: one full row on each line."""
-    content = pa.py_buffer(text.rstrip("\r\n").encode(errors="surrogatepass") + b"\n")
-    between = re.escape(separator)
-    cell = rf'(?:[^" {between}\r\n][^{between}\r\n]*|"(?:[^"\r\n]|"")*")?'
-    tidy = rf"^(?:{cell}(?:{between}{cell})*\r?\n)*$"
-    whole = pa.Array.from_buffers(
-        pa.large_binary(), 1, [None, pa.array([0, len(content)]).buffers()[1], content]
-    )
-    if not pc.match_substring_regex(whole, tidy)[0].as_py():
-        return None
-    line, header = next(_rows(name, _lines(text), separator, 0), (0, []))
-    if line != 1 or not header[-1].strip():
-        return None
-    names = list(map(str, range(len(header))))
-    try:
-        table = pyarrow.csv.read_csv(
-            content,
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=1),
-            pyarrow.csv.ParseOptions(separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        return None
-    longest = max(pc.max(pc.binary_length(column)).as_py() or 0 for column in table.columns)
-    if longest > csv.field_size_limit() or pc.index(table[0], header[0]).as_py() >= 0:
-        return None
-    return TextTable.of(name, header, table.columns, range(skipped + 2, skipped + 2 + len(table)), "line")
-
-
-def _read_untidy(name: str, text: str, separator: str, skipped: int) -> TextTable:
-    rows = _rows(name, _lines(text), separator, skipped)
-    _, header = next(rows, (0, []))
+    content = "".join([*top[skipped:], stream.read()]).encode()
+    rows = _rows(name, TextIOWrapper(BytesIO(content), "utf-8", newline=""), separator, skipped)
+    line, header = next(rows, (0, []))
     # Some writers end the header with a separator, and some end every row with one.
     width = max((i + 1 for i, title in enumerate(header) if title.strip()), default=0)
+    if line == skipped + 1 and width == len(header) and (table := _read_tidy(content, separator, header)):
+        return TextTable.of(name, header, table.columns, range(line + 1, line + 1 + len(table)), "line")
+
     numbers: list[int] = []
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     while batch := list(islice(rows, _ROWS_PER_CHUNK)):
@@ -79,8 +46,31 @@ def _read_untidy(name: str, text: str, separator: str, skipped: int) -> TextTabl
     return TextTable.of(name, header[:width], columns, numbers, "line")
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (line[0] for line in _LINE.finditer(text))
+def _read_tidy(content: bytes, separator: str, header: list[str]) -> pa.Table | None:
+    """The rows by Arrow's faster parser, if there is a full one on each line and it reads them as ours would."""
+    # Ours drops the spaces before a cell, but not those within its quotes.
+    trim = all(f'{before}" '.encode() not in content for before in (separator, "\n"))
+    cell = rf'(?:{" *" * trim}(?:[^" {separator}\r\n][^{separator}\r\n]*)?|"(?:[^"\r\n]|"")*")'
+    row = f"{cell}(?:[{separator}]{cell})*"
+    if not pc.match_substring_regex(
+        pa.scalar(content, pa.large_binary()), rf"^{row}(?:\r?\n{row})*$"
+    ).as_py():
+        return None
+    names = list(map(str, range(len(header))))
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=1),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if trim:
+        table = pa.table([pc.ascii_ltrim(column, " ") for column in table.columns], names)
+    longest = max(pc.max(pc.binary_length(column)).as_py() or 0 for column in table.columns)
+    repeats_header = pc.index(table[0], header[0]).as_py() >= 0
+    return None if longest > csv.field_size_limit() or repeats_header else table
 
 
 def _rows(name: str, lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
