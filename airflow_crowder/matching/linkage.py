@@ -67,8 +67,8 @@ def _agglomerate(groups: Groups, left: Ints, right: Ints, totals: _Totals, quali
     records, count = len(groups.parent), len(left)
     parent, size, degree = np.arange(records), np.ones(records, np.int64), np.zeros(records, np.int64)
     # A bundle goes by the number of one of its pairs. Each cluster has a linked list of its bundles' ends.
-    between, absorbed_by, speaker = Dict.empty(int64, int64), np.arange(count), np.arange(count)
-    first, following = np.full(records, -1), np.empty(2 * count, np.int64)
+    between, absorbed_by, speaker = Dict.empty(int64, int64, 2 * count), np.arange(count), np.arange(count)
+    first, following = np.full(records, -1, np.int32), np.empty(2 * count, np.int32)
     for pair in range(count):
         between[pair_code(left[pair], right[pair])] = pair
         for end, record in ((2 * pair, left[pair]), (2 * pair + 1, right[pair])):
@@ -76,14 +76,18 @@ def _agglomerate(groups: Groups, left: Ints, right: Ints, totals: _Totals, quali
             degree[record] += 1
     active, joined = np.ones(count, np.bool_), np.zeros(count, np.bool_)
     linkage = _SOFTNESS * np.log(totals.mass)
-    heap = [
-        (-linkage[pair] - totals.evidence[pair], pair)
-        for pair in np.flatnonzero(linkage + totals.evidence > 0)
-    ]
-    heapq.heapify(heap)
+    # The single pairs wait in a sorted list, which keeps the heap small.
+    priority = -linkage - totals.evidence
+    waiting = np.flatnonzero(priority < 0)
+    waiting = waiting[np.argsort(priority[waiting], kind="mergesort")]
+    heap, turn = [(0.0, count)], 0
 
-    while heap:
-        queued, bundle = heapq.heappop(heap)
+    while turn < len(waiting) or len(heap) > 1:
+        if turn < len(waiting) and (priority[waiting[turn]], waiting[turn]) < heap[0]:
+            queued, bundle = priority[waiting[turn]], waiting[turn]
+            turn += 1
+        else:
+            queued, bundle = heapq.heappop(heap)
         if not active[bundle]:
             continue
         kept, gone = root(parent, left[bundle]), root(parent, right[bundle])

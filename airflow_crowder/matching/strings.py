@@ -15,6 +15,8 @@ Bytes = tuple[Ints, Ints]
 """Where each text starts, and the UTF-8 of them all."""
 
 SPACE = ord(" ")
+# Texts that agree in so many bytes are mostly equal.
+_DEEPEST = 24
 
 
 def as_bytes(texts: Texts) -> Bytes:
@@ -31,14 +33,19 @@ def from_bytes(start: Ints, content: Ints) -> pa.Array:
 
 
 def sort_order(texts: pa.Array) -> Ints:
-    """Stable. Comparing strings is slow, so only those that begin alike are compared."""
-    prefixes = _prefixes(as_bytes(texts))
-    order = np.argsort(prefixes)
-    equal = np.diff(prefixes[order]) == 0
-    tied = np.append(equal, False) | np.append(False, equal)
-    rows = np.sort(order[tied])
-    keys = pa.table({"prefix": prefixes[rows], "text": texts.take(rows)})
-    order[tied] = rows[pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()]
+    """Stable. Numbers sort much faster than strings, so texts are sorted by a few bytes at a time."""
+    (start, content), order = as_bytes(texts), np.arange(len(texts))
+    # The places still to be settled, and for each the number of its run of equal beginnings.
+    places, run, depth = order.copy(), np.zeros(len(texts), np.uint64), 0
+    while len(places) and depth < _DEEPEST:
+        rows, width = order[places], (64 - int(run[-1]).bit_length()) // 8
+        keys = _keys((start, content), rows, run, depth, width)
+        by_key = np.argsort(keys)
+        order[places], new = rows[by_key], np.append(True, np.diff(keys[by_key]) > 0)
+        tied = ~(new & np.append(new[1:], True))
+        places, run, depth = places[tied], np.cumsum(new[tied], dtype=np.uint64), depth + width
+    rows = np.sort(order[places])
+    order[places] = rows[pc.sort_indices(texts.take(rows)).to_numpy()]
     return order
 
 
@@ -52,10 +59,10 @@ def distinct(texts: pa.Array) -> tuple[pa.Array, Ints]:
 
 
 @njit(cache=True, nogil=True)
-def _prefixes(texts: Bytes) -> Ints:
-    start, content = texts
-    prefixes = np.zeros(len(start) - 1, np.uint64)
-    for row in range(len(prefixes)):
-        for at in range(min(start[row + 1] - start[row], 8)):
-            prefixes[row] |= uint64(content[start[row] + at]) << uint64(56 - 8 * at)
-    return prefixes
+def _keys(texts: Bytes, rows: Ints, run: Ints, depth: int, width: int) -> Ints:
+    """Per row, the number of its run followed by ``width`` of its bytes from ``depth`` on."""
+    (start, content), keys = texts, run.copy()
+    for i, row in enumerate(rows):
+        for at in range(start[row] + depth, start[row] + depth + width):
+            keys[i] = keys[i] << uint64(8) | uint64(content[at] if at < start[row + 1] else 0)
+    return keys

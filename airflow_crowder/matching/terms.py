@@ -39,7 +39,7 @@ def _incidence(texts: Bytes, length: int) -> csr_array:
         numbers, known = _number(table, known, hashes)
         _append_rows(start[rows.start :], terms, ends, numbers)
     terms.resize(start[-1], refcheck=False)
-    return csr_array((np.ones(len(terms), np.float32), terms, start), shape=(count, known))
+    return csr_array((np.broadcast_to(np.float32(1), len(terms)), terms, start), shape=(count, known))
 
 
 @njit(cache=True, nogil=True)
@@ -144,12 +144,12 @@ def tf_idf(incidence: csr_array) -> csr_array:
     """Rows of unit length. A term weighs more the fewer rows have it."""
     # A small table cannot show that a term is common, so it counts as part of a larger one.
     weights = np.log((incidence.shape[0] + 100) / (holders(incidence) + 1))
-    data = _unit_rows(incidence.indptr, weights, incidence.indices)
+    data = _unit_rows(incidence.indptr, weights, incidence.indices, np.empty(incidence.nnz, np.float32))
     return csr_array((data, incidence.indices, incidence.indptr), incidence.shape)
 
 
 def unit_rows(vectors: csr_array) -> csr_array:
-    data = _unit_rows(vectors.indptr, vectors.data.astype(float), np.arange(vectors.nnz))
+    data = _unit_rows(vectors.indptr, vectors.data.astype(float), np.arange(vectors.nnz), np.empty(vectors.nnz, np.float32))
     return csr_array((data, vectors.indices, vectors.indptr), vectors.shape)
 
 
@@ -167,8 +167,7 @@ def _count(terms: Ints, size: int) -> Ints:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _unit_rows(start: Ints, weights: Floats, which: Ints) -> Floats:
-    data = np.empty(len(which), np.float32)
+def _unit_rows(start: Ints, weights: Floats, which: Ints, data: Floats) -> Floats:
     for row in range(len(start) - 1):
         square = 0.0
         for at in range(start[row], start[row + 1]):

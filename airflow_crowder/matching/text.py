@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 
 from anyascii import anyascii
 from dateutil import parser
@@ -29,6 +28,7 @@ DATE = (
     rf"|\d\d?[ -]{_MONTH},?[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})"
 )
 _DATE = re.compile(DATE, re.IGNORECASE)
+_YEAR_FIRST = re.compile(r"([0-9]{4})-([0-9]{1,2})-([0-9]{1,2})")
 
 
 def clean(cell: str) -> str:
@@ -65,11 +65,11 @@ def as_date(cell: str, day_first: bool) -> str | None:
     found = _DATE.match(cell.strip())
     if not found:
         return None
-    with suppress(ValueError):  # the parser is slow, and most dates are ISO's
-        if found[0] > "1":
-            return date.fromisoformat(found[0]).isoformat().replace("-", "")
     try:
-        day = parser.parse(found[0], default=datetime.min, dayfirst=day_first and not found[0][:4].isdigit())
+        if year_first := _YEAR_FIRST.fullmatch(found[0]):  # as most are, and the parser is slow
+            day = datetime.fromisoformat("{}-{:0>2}-{:0>2}".format(*year_first.groups()))
+        else:
+            day = parser.parse(found[0], default=datetime.min, dayfirst=day_first and not found[0][:4].isdigit())
     except (ValueError, OverflowError):
         return None
     return f"{day.year:04}{day.month:02}{day.day:02}"

@@ -61,10 +61,8 @@ class PartitionWorlds:
         terms = self.calibration.draw(np.random.default_rng([*self.seed, number + 1]))
         links, (start, stride) = self.links, self._lattice
         wanted = _wanted(links.logit_in_turn + self._basis @ terms, start, stride, number, self.count)
-        ends = links.pairs.left, links.pairs.right
-        records, among, left, right = _unsettled(
-            self.result.root, self._entities, ends, wanted != links.inner
-        )
+        places, among, left, right = _unsettled(*self._layout, wanted != links.inner)
+        records = self.result.record[places]
         constraints = Constraints(self.constraints.source[records], self.constraints.identifiers[records])
         taken = _decide(constraints, left, right, wanted[among], links.logit[among] > DECIDED)
         result, world = (
@@ -98,9 +96,14 @@ class PartitionWorlds:
         return np.where(self.links.inner, below * (one - below), one * other)
 
     @cached_property
-    def _entities(self) -> tuple[Ints, Ints]:
-        """At the two ends of each link."""
-        return self.result.root[self.links.pairs.left], self.result.root[self.links.pairs.right]
+    def _layout(self) -> tuple[Ints, tuple[Ints, Ints], tuple[Ints, Ints]]:
+        """The entity at each place of the result, and the entities and places at the ends of each link.
+
+        By place, an entity's records lie together in memory.
+        """
+        result, left, right = self.result, self.links.pairs.left, self.links.pairs.right
+        entities = result.root[left], result.root[right]
+        return result.root[result.record], entities, (result.place[left], result.place[right])
 
     @cached_property
     def _basis(self) -> Floats:
@@ -127,20 +130,19 @@ def _wanted(logit: Floats, start: Floats, stride: Ints, number: int, count: int)
 def _unsettled(
     entity: Ints, entities: tuple[Ints, Ints], ends: tuple[Ints, Ints], overturned: Flags
 ) -> tuple[Ints, Ints, Ints, Ints]:
-    """The records of the entities that an overturned link touches, the links among them, and their ends."""
+    """The places of the entities that an overturned link touches, the links among them, and their ends."""
     touched, (one, other) = np.zeros(len(entity), np.bool_), entities
-    for link in range(len(overturned)):
-        if overturned[link]:
-            touched[one[link]] = touched[other[link]] = True
-    records, place, size = np.empty(len(entity), np.int32), np.empty(len(entity), np.int32), 0
-    for record in range(len(entity)):
-        records[size], place[record] = record, size
-        size += touched[entity[record]]
+    for link in np.flatnonzero(overturned):
+        touched[one[link]] = touched[other[link]] = True
+    places, rank, size = np.empty(len(entity), np.int32), np.empty(len(entity), np.int32), 0
+    for place in range(len(entity)):
+        places[size], rank[place] = place, size
+        size += touched[entity[place]]
     links, count = np.empty(len(one), np.int32), 0
     for link in range(len(one)):
         links[count] = link
         count += touched[one[link]] & touched[other[link]]
-    return records[:size], links[:count], place[ends[0][links[:count]]], place[ends[1][links[:count]]]
+    return places[:size], links[:count], rank[ends[0][links[:count]]], rank[ends[1][links[:count]]]
 
 
 @njit(cache=True, nogil=True)
