@@ -85,12 +85,15 @@ class Snapshots:
 
     def read_rows(self, snapshot: Snapshot, name: str, rows: Ints) -> pa.Table:
         """Reads only the row groups that hold ``rows``."""
-        if name in self._tables:
-            return self._tables[name].take(rows)
-        with self._opened(name, snapshot.name) as stream:
-            groups, group = np.unique(rows // _ROWS_PER_GROUP, return_inverse=True)
-            table = pq.ParquetFile(stream).read_row_groups(groups.tolist())
-        return table.take(group * _ROWS_PER_GROUP + rows % _ROWS_PER_GROUP)
+        groups, group = np.unique(rows // _ROWS_PER_GROUP, return_inverse=True)
+        if name not in self._tables:
+            with self._opened(name, snapshot.name) as stream:
+                file = pq.ParquetFile(stream)
+                if len(groups) < file.num_row_groups:
+                    return file.read_row_groups(groups.tolist()).take(
+                        group * _ROWS_PER_GROUP + rows % _ROWS_PER_GROUP
+                    )
+        return self.read_file(snapshot, name).take(rows)
 
     def commit(self, base: Snapshot, parts: Mapping[str, Part], facts: Mapping[str, Any]) -> Snapshot:
         """Make ``base`` with these changes current."""

@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.streaming.factors import (
@@ -20,6 +19,7 @@ from airflow_crowder.streaming.factors import (
     running_sums,
     scratch,
 )
+from airflow_crowder.streaming.kernel import kernel
 from airflow_crowder.streaming.members import Members, an_empty_cluster, items_of, members_of, transfer
 from airflow_crowder.streaming.optimizer import Rule
 
@@ -77,34 +77,42 @@ def sample(
     part: Part, rule: Rule, worlds: int, spacing: int, rng: np.random.Generator, *, settle: bool = True
 ) -> Sampled:
     """Keep a world after every ``spacing`` proposals."""
-    return _sample(part, members_of(part.labels, part.factors.share), rule, worlds, spacing, settle, rng)
-
-
-@njit(cache=True, nogil=True)
-def _sample(
-    part: Part, members: Members, rule: Rule, count: int, spacing: int, settle: bool, rng: np.random.Generator
-) -> Sampled:
-    size = len(part.labels)
+    members, size = members_of(part.labels, part.factors.share), len(part.labels)
     work = running_sums(part.factors, members), scratch(part.factors)
-    chain = _Chain(part, members, *work, rule, np.empty(size + 1, np.int64), np.zeros(size + 1, np.bool_))
+    chain = _Chain(part, members, *work, rule, np.empty(size + 1, np.int64), np.zeros(size + 1, bool))
     tallies = np.zeros(3, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    found = Sampled(members.cluster, np.empty((count, size), np.int32), *tallies)
+    found = Sampled(members.cluster, np.empty((worlds, size), np.int32), *tallies)
     if settle:  # as a burn-in
         _settle(chain, found, rng)
-    doubt, pulls = np.cumsum(part.doubt), np.append(0.0, np.cumsum(part.neighbors.pull))
-    for world in found.worlds:
-        for _ in range(spacing):
-            _propose(
-                chain, min(np.searchsorted(doubt, rng.random() * doubt[-1]), size - 1), pulls, found, rng
-            )
-        for item in range(size):
-            world[item] = members.cluster[item]
+    _walk(chain, np.cumsum(part.doubt), np.append(0.0, np.cumsum(part.neighbors.pull)), spacing, found, rng)
     if settle:
         _settle(chain, found, rng)
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def _walk(
+    chain: _Chain, doubt: Floats, pulls: Floats, spacing: int, found: Sampled, rng: np.random.Generator
+) -> None:
+    """``doubt`` and ``pulls`` are running totals."""
+    for world in found.worlds:
+        for _ in range(spacing):
+            _propose(
+                chain, _first_above(doubt, 0, len(doubt) - 1, rng.random() * doubt[-1]), pulls, found, rng
+            )
+        for item in range(len(world)):
+            world[item] = chain.members.cluster[item]
+
+
+@kernel
+def _first_above(totals: Floats, low: int, high: int, value: float) -> int:
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if totals[middle] > value else (middle + 1, high)
+    return low
+
+
+@kernel
 def _propose(chain: _Chain, seed: int, pulls: Floats, found: Sampled, rng: np.random.Generator) -> None:
     members, neighbors, group = chain.members, chain.part.neighbors, chain.group
     cluster, origin, items = members.cluster, members.cluster[seed], len(members.cluster)
@@ -115,10 +123,10 @@ def _propose(chain: _Chain, seed: int, pulls: Floats, found: Sampled, rng: np.ra
     elif drawn < _PULL_TO_BE_ALONE + _PULL_OF_ANY:
         to = cluster[int(rng.random() * items)]
     else:
-        edge = np.searchsorted(
-            pulls[first + 1 : last], pulls[first] + drawn - _PULL_TO_BE_ALONE - _PULL_OF_ANY
+        edge = (
+            _first_above(pulls, first + 1, last, pulls[first] + drawn - _PULL_TO_BE_ALONE - _PULL_OF_ANY) - 1
         )
-        to = cluster[neighbors.other[first + edge]]
+        to = cluster[neighbors.other[edge]]
     together = rng.random() < _GROUP_MOVES
     if to == origin:
         return
@@ -130,17 +138,18 @@ def _propose(chain: _Chain, seed: int, pulls: Floats, found: Sampled, rng: np.ra
         for item in group.items[:size]:
             for edge in range(neighbors.start[item], neighbors.start[item + 1]):
                 other = neighbors.other[edge]
-                if side := (cluster[other] == to) - (cluster[other] == origin and not group.inside[other]):
+                side = 1 if cluster[other] == to else -1 if cluster[other] == origin else 0
+                if side and not group.inside[other]:
                     cuts += side * math.log1p(-neighbors.bond[edge]) if together else 0.0
                     forth += neighbors.pull[edge] * (item == seed and side > 0)
                     back += neighbors.pull[edge] * (item == seed and side < 0)
         found.proposals[seed] += 1
         moved = _try(chain, size, to, math.log(1 - rng.random()) - math.log(back / forth) - cuts, found, rng)
-        found.moves[seed] += moved and size == 1 and chain.part.factors.shared[seed]
+        found.moves[seed] += int(moved and size == 1 and chain.part.factors.shared[seed])
     _release(group, size)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _settle(chain: _Chain, found: Sampled, rng: np.random.Generator) -> None:
     """Take every move that raises the score: of an item, its form, its closest group, or its whole cluster."""
     members, neighbors = chain.members, chain.part.neighbors
@@ -172,7 +181,7 @@ def _settle(chain: _Chain, found: Sampled, rng: np.random.Generator) -> None:
             return
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _gather(chain: _Chain, seed: int, least_bond: float, rng: np.random.Generator) -> int:
     """Group what is tied to ``seed`` in its cluster: by bonds above the least, or by chance if that is NaN."""
     neighbors, group, cluster = chain.part.neighbors, chain.group, chain.members.cluster
@@ -187,13 +196,13 @@ def _gather(chain: _Chain, seed: int, least_bond: float, rng: np.random.Generato
     return size
 
 
-@njit(cache=True, inline="always")
+@kernel
 def _release(group: Group, size: int) -> None:
     for item in group.items[:size]:
         group.inside[item] = False
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _try(chain: _Chain, size: int, to: int, bar: float, found: Sampled, rng: np.random.Generator) -> bool:
     """Move the group if that raises the score by more than ``bar``, and breaks no answer."""
     factors, members, group = chain.part.factors, chain.members, chain.group
@@ -205,8 +214,8 @@ def _try(chain: _Chain, size: int, to: int, bar: float, found: Sampled, rng: np.
     for destination in (to, origin):
         for item in group.items[:size]:
             if factors.shared[item]:
-                add_to_sums(chain.sums, factors, members.cluster[item], item, -1)
-                add_to_sums(chain.sums, factors, destination, item, 1)
+                add_to_sums(chain.sums, factors, members.cluster[item], item, -1.0)
+                add_to_sums(chain.sums, factors, destination, item, 1.0)
             transfer(members, item, factors.share[item], destination)
             answered |= chain.part.answers.start[item + 1] > chain.part.answers.start[item]
         if destination == to and not (answered and _breaks_a_no(chain, to)):
@@ -214,7 +223,7 @@ def _try(chain: _Chain, size: int, to: int, bar: float, found: Sampled, rng: np.
     return False
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _breaks_a_no(chain: _Chain, cluster: int) -> bool:
     """Within the entity that holds ``cluster``."""
     members, answers = chain.members, chain.part.answers

@@ -9,18 +9,18 @@ The variables are *items*: a mention, or a run of mentions of one form. A cluste
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import int64, njit
-from numba.typed import Dict
 
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.streaming.forms import HIGHEST, LOWEST, Forms, affinity
+from airflow_crowder.streaming.kernel import kernel
 from airflow_crowder.streaming.members import Members, items_of
 from airflow_crowder.streaming.optimizer import EARLY, EXACT, SKIPPED, Rule, worth_sampling
 
 APART = 8.0
+_RECENT_BITS = 18
 _Z_OF_95_PERCENT, _DRAWS_PER_LOOK = 1.96, 16
 
 
@@ -38,10 +38,11 @@ class Factors(NamedTuple):
 class Sums(NamedTuple):
     """Running sums per cluster and form, from which the entity-wide factor follows whatever the cluster's size."""
 
-    slot: Any
+    first: Ints  # per form, the start of a linked list of its slots; the last list holds the unused ones
+    following: Ints
+    cluster: Ints
     mentions: Ints
     context: Floats
-    unused: Ints  # a stack of slots; its last entry is its height
 
 
 class Group(NamedTuple):
@@ -54,42 +55,64 @@ class Group(NamedTuple):
     share: Floats
     context: Floats
     entry: Ints  # per form: its place in the four above, or -1
+    recent: Ints  # the pairs of forms that were scored last, by their hashes
+    affinities: Floats
 
 
-@njit(cache=True, nogil=True)
 def scratch(factors: Factors) -> Group:
     items, forms = len(factors.form), len(factors.focus)
-    context = np.empty((forms + 2, factors.context.shape[1]), np.float64)
+    context = np.empty((forms + 1, factors.context.shape[1]))
     totals = np.empty(forms, np.int64), np.empty(forms, np.int64), np.empty(forms), context
-    return Group(np.empty(items, np.int64), np.zeros(items, np.bool_), *totals, np.full(forms, -1))
+    recent = np.full(1 << _RECENT_BITS, -1), np.empty(1 << _RECENT_BITS, np.float32)
+    return Group(np.empty(items, np.int64), np.zeros(items, bool), *totals, np.full(forms, -1), *recent)
 
 
-@njit(cache=True, nogil=True)
 def running_sums(factors: Factors, members: Members) -> Sums:
-    slots = factors.shared.sum() + 1
-    context = np.empty((slots, factors.context.shape[1]), np.float64)
-    sums = Sums(Dict.empty(int64, int64), np.zeros(slots, np.int64), context, np.arange(slots + 1))
-    for item in np.flatnonzero(factors.shared):
-        add_to_sums(sums, factors, members.cluster[item], item, 1)
+    slots = int(factors.shared.sum()) + 1
+    first, context = (
+        np.append(np.full(len(factors.focus), -1), 0),
+        np.empty((slots, factors.context.shape[1])),
+    )
+    sums = Sums(first, np.arange(1, slots + 1), np.empty(slots, np.int64), np.zeros(slots, np.int64), context)
+    _fill(sums, factors, members.cluster)
     return sums
 
 
-@njit(cache=True, nogil=True)
-def add_to_sums(sums: Sums, factors: Factors, cluster: int, item: int, sign: int) -> None:
-    key = cluster << 32 | factors.form[item]
-    if key not in sums.slot:
-        sums.unused[-1] -= 1
-        sums.slot[key] = sums.unused[sums.unused[-1]]
-        sums.context[sums.slot[key]] = 0
-    slot = sums.slot[key]
-    sums.mentions[slot] += sign * factors.mentions[item]
+@kernel
+def _fill(sums: Sums, factors: Factors, cluster: Ints) -> None:
+    for item in range(len(cluster)):
+        if factors.shared[item]:
+            add_to_sums(sums, factors, cluster[item], item, 1.0)
+
+
+@kernel
+def add_to_sums(sums: Sums, factors: Factors, cluster: int, item: int, sign: float) -> None:
+    form = factors.form[item]
+    before, slot = _find(sums, cluster, form)
+    if slot < 0:
+        before, slot = -1, sums.first[-1]
+        sums.first[-1], sums.following[slot], sums.first[form] = sums.following[slot], sums.first[form], slot
+        sums.cluster[slot], sums.context[slot] = cluster, 0
+    sums.mentions[slot] += int(sign) * factors.mentions[item]
     _add(sums.context[slot], factors.context[item], sign)
     if not sums.mentions[slot]:
-        sums.unused[sums.unused[-1]] = sums.slot.pop(key)
-        sums.unused[-1] += 1
+        if before < 0:
+            sums.first[form] = sums.following[slot]
+        else:
+            sums.following[before] = sums.following[slot]
+        sums.following[slot], sums.first[-1] = sums.first[-1], slot
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def _find(sums: Sums, cluster: int, form: int) -> tuple[int, int]:
+    """The slot, and the one before it in its list. -1 stands for none."""
+    before, slot = -1, sums.first[form]
+    while slot >= 0 and sums.cluster[slot] != cluster:
+        before, slot = slot, sums.following[slot]
+    return before, slot
+
+
+@kernel
 def exceeds(
     factors: Factors,
     members: Members,
@@ -123,8 +146,8 @@ def exceeds(
     for entry in range(forms):
         group.entry[group.form[entry]] = -1
         if group.mentions[entry]:
-            bar -= _entity_wide(factors, members, sums, group, entry, origin, -1, rule)
-            bar -= _entity_wide(factors, members, sums, group, entry, to, 1, rule)
+            bar -= _entity_wide(factors, members, sums, group, entry, origin, -1.0, rule)
+            bar -= _entity_wide(factors, members, sums, group, entry, to, 1.0, rule)
 
     staying, joined = members.mass[origin] - moving, members.mass[to]
     if rule.skips:
@@ -148,7 +171,7 @@ def exceeds(
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _early(
     factors: Factors, group: Group, forms: int, lost: Ints, gained: Ints, bar: float, rng: np.random.Generator
 ) -> tuple[bool, int]:
@@ -169,19 +192,27 @@ def _early(
     return _pairwise(factors, group, forms, gained) - _pairwise(factors, group, forms, lost) > bar, EXACT
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pairwise(factors: Factors, group: Group, forms: int, others: Ints) -> float:
     total = 0.0
     for other in others:
         if not group.inside[other]:
             for entry in range(forms):
-                if group.form[entry] != factors.form[other]:
-                    alike = affinity(factors.forms, factors.weights, group.form[entry], factors.form[other])
-                    total += group.share[entry] * factors.share[other] * alike
+                one, another = (
+                    min(group.form[entry], factors.form[other]),
+                    max(group.form[entry], factors.form[other]),
+                )
+                if one != another:
+                    pair = one << 32 | another
+                    at = (one * 40503 + another) & (1 << _RECENT_BITS) - 1
+                    if group.recent[at] != pair:
+                        group.recent[at] = pair
+                        group.affinities[at] = affinity(factors.forms, factors.weights, one, another)
+                    total += group.share[entry] * factors.share[other] * group.affinities[at]
     return total
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@kernel
 def _entity_wide(
     factors: Factors,
     members: Members,
@@ -189,36 +220,36 @@ def _entity_wide(
     group: Group,
     entry: int,
     cluster: int,
-    sign: int,
+    sign: float,
     rule: Rule,
 ) -> float:
     """The change in one cluster's factor for one form, when the group's mentions of it come or go."""
     form, count, context = group.form[entry], 0, group.context[-1]
-    if not rule.uses_sums:
+    slot = _find(sums, cluster, form)[1] if rule.uses_sums else -1
+    if slot >= 0:
+        count, context = sums.mentions[slot], sums.context[slot]
+    else:
         context[:] = 0
+    if not rule.uses_sums:
         for item in items_of(members, cluster):
             if factors.form[item] == form:
                 count += factors.mentions[item]
                 _add(context, factors.context[item], 1)
-    elif (key := cluster << 32 | form) in sums.slot:
-        count, context = sums.mentions[sums.slot[key]], sums.context[sums.slot[key]]
-    else:
-        context[:] = 0
     before, after = 0.0, 0.0
     for dimension in range(len(context)):
         before += context[dimension] ** 2
         after += (context[dimension] + sign * group.context[entry, dimension]) ** 2
     focus = factors.focus[form]
-    return cohesion(count + sign * group.mentions[entry], after, focus) - cohesion(count, before, focus)
+    return cohesion(count + int(sign) * group.mentions[entry], after, focus) - cohesion(count, before, focus)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def cohesion(count: int, squared_context: float, focus: float) -> float:
     """The entity-wide factor."""
     return math.lgamma(count) - APART + focus * squared_context / count if count else 0.0
 
 
-@njit(cache=True, inline="always")
-def _add(total: Floats, vector: Floats, sign: int) -> None:
+@kernel
+def _add(total: Floats, vector: Floats, sign: float) -> None:
     for dimension in range(len(vector)):
         total[dimension] += sign * vector[dimension]

@@ -9,25 +9,28 @@ from scipy.sparse import csr_array
 
 from airflow_crowder.matching.terms import grams, tf_idf, words
 from airflow_crowder.model.arrays import Floats, Ints
+from airflow_crowder.streaming.kernel import kernel
 
 # Each feature, and its log-odds before any answer.
 PRIOR = {
-    "bias": -7.0,
-    "same letters": 8.0,
-    "plural": 6.5,
-    "adjective": 6.0,
-    "ending": 3.0,
-    "typo": 2.5,
-    "acronym": 3.0,
-    "letters": 3.0,
-    "words": 0.5,
-    "words within": 1.0,
-    "other numbers": -4.0,
-    "context": 4.0,
-    "frequent": 0.0,
-    "same initial": 0.5,
-    "long": -1.0,
-    "long and alike": 9.0,
+    "bias": -6.5,
+    "same letters": 6.0,
+    "plural": 5.5,
+    "adjective": 5.7,
+    "ending": 2.2,
+    "typo": 1.8,
+    "acronym": 3.5,
+    "letters": 3.5,
+    "words": 1.5,
+    "words within": 0.0,
+    "other numbers": -3.0,
+    "context": 5.0,
+    "frequent": -0.5,
+    "same ends": 0.4,
+    "long": 0.5,
+    "long, letters": 6.0,
+    "long, words within": 3.4,
+    "long, other numbers": 1.5,
 }
 FEATURES = len(PRIOR)
 # No one pair decides more than this, which bounds what a proposal's score can be.
@@ -82,20 +85,25 @@ def features_of(forms: Forms, left: Ints, right: Ints) -> Floats:
 def logits_of(forms: Forms, weights: Floats, left: Ints, right: Ints) -> Floats:
     found = np.empty(len(left), np.float32)
     for pair in range(len(left)):
-        found[pair] = affinity(forms, weights, left[pair], right[pair])
+        found[pair] = _logit(forms, weights, left[pair], right[pair])
     return found
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel
 def affinity(forms: Forms, weights: Floats, one: int, other: int) -> float:
-    """The log-odds that two different forms name the same entity."""
+    """The log-odds that two different forms name the same entity, within the bounds."""
+    return min(max(_logit(forms, weights, one, other), LOWEST), HIGHEST)
+
+
+@kernel
+def _logit(forms: Forms, weights: Floats, one: int, other: int) -> float:
     total = 0.0
     for number, value in enumerate(_features(forms, one, other)):
         total += weights[number] * value
-    return min(max(total, LOWEST), HIGHEST)
+    return total
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@kernel
 def _features(forms: Forms, one: int, other: int) -> tuple[float, ...]:
     """In the order of ``PRIOR``."""
     one, other = min(one, other), max(one, other)
@@ -103,6 +111,7 @@ def _features(forms: Forms, one: int, other: int) -> tuple[float, ...]:
     theirs = forms.characters[forms.start[other] : forms.start[other + 1]]
     letters, _ = _overlap(forms.grams, one, other)
     shared, within = _overlap(forms.words, one, other)
+    blank = not (len(ours) and len(theirs))
     same_letters = letters > 0.9999
     inflection = _inflection(ours, theirs)
     digits = _digits(ours), _digits(theirs)
@@ -117,25 +126,27 @@ def _features(forms: Forms, one: int, other: int) -> tuple[float, ...]:
         context += forms.context[one, dimension] * forms.context[other, dimension]
     return (
         1.0,
-        float(same_letters),
-        float(inflection == _PLURAL),
-        float(inflection == _ADJECTIVE),
-        float(inflection == _ENDING),
-        float(inflection == _UNLIKE and not same_letters and not other_numbers and _typo(ours, theirs)),
-        float(_acronym(ours, theirs) or _acronym(theirs, ours)),
+        1.0 * same_letters,
+        1.0 * (inflection == _PLURAL),
+        1.0 * (inflection == _ADJECTIVE),
+        1.0 * (inflection == _ENDING),
+        1.0 * (inflection == _UNLIKE and not same_letters and not other_numbers and _typo(ours, theirs)),
+        1.0 * (_acronym(ours, theirs) or _acronym(theirs, ours)),
         letters,
         shared,
         within,
-        other_numbers * (1 - 0.8 * long),
-        float(context),
+        other_numbers,
+        1.0 * context,
         np.log(min(forms.mentions[one], forms.mentions[other])) / 5,
-        float(len(ours) > 0 and len(theirs) > 0 and ours[0] == theirs[0]),
+        0.0 if blank else 1.0 * (ours[0] == theirs[0]) * (1 + (ours[-1] == theirs[-1])),
         long,
         long * letters,
+        long * within,
+        long * other_numbers,
     )
 
 
-@njit(cache=True, inline="always")
+@kernel
 def _overlap(vectors: Sparse, one: int, other: int) -> tuple[float, float]:
     start, term, weight = vectors
     i, j, cosine, ours, theirs = start[one], start[other], 0.0, 0.0, 0.0
@@ -151,7 +162,7 @@ def _overlap(vectors: Sparse, one: int, other: int) -> tuple[float, float]:
     return cosine, max(ours, theirs)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _inflection(ours: Ints, theirs: Ints) -> int:
     """The most that any word differs from the one in its place, by the endings of English and of Latin."""
     i, j, worst = 0, 0, _EQUAL
@@ -170,12 +181,12 @@ def _inflection(ours: Ints, theirs: Ints) -> int:
     return worst if i > len(ours) and j > len(theirs) else _UNLIKE
 
 
-@njit(cache=True, inline="always")
+@kernel
 def _ending(stem: int, short: Ints, long: Ints, extra: int) -> int:
     """After a common ``stem``, one word goes on with ``short`` and the other with ``long[-extra:]``."""
     if not extra:
         return _EQUAL
-    if stem < 2 or extra > 6 or len(short) > 2 or _digits(long[-extra:]) or _digits(short):
+    if stem < 2 or extra > 7 or len(short) > 2 or _digits(long[-extra:]) or _digits(short):
         return _UNLIKE
     plain = not len(short) and (extra == 1 or (extra == 2 and long[-2] == ord("e")))
     if long[-1] == ord("s") and (plain or (extra == 3 and len(short) == 1 and short[0] == ord("y"))):
@@ -185,14 +196,14 @@ def _ending(stem: int, short: Ints, long: Ints, extra: int) -> int:
     return _ENDING if stem >= 4 or (stem == 3 and extra <= 2) else _UNLIKE
 
 
-@njit(cache=True, inline="always")
+@kernel
 def _word_end(text: Ints, at: int) -> int:
     while at < len(text) and text[at] != _SPACE:
         at += 1
     return at
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _digits(text: Ints) -> int:
     """A hash of the digits in order, or 0 if there are none."""
     found = 0
@@ -202,7 +213,7 @@ def _digits(text: Ints) -> int:
     return found
 
 
-@njit(cache=True, inline="always")
+@kernel
 def _typo(ours: Ints, theirs: Ints) -> bool:
     """Whether long names differ in one place, by a letter or two that are swapped."""
     shorter, head, tail = min(len(ours), len(theirs)), 0, 0
@@ -220,7 +231,7 @@ def _typo(ours: Ints, theirs: Ints) -> bool:
     return shorter >= 6 and (differing == 1 or swapped)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _acronym(short: Ints, long: Ints) -> bool:
     """Whether ``short`` is in ``long`` in order, and takes the first letter of nearly every word."""
     if len(short) < 2 or len(long) < 2 * len(short) or short[0] != long[0]:

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from airflow_crowder.model.arrays import Floats, Ints
+from airflow_crowder.streaming.kernel import kernel
 
 _TOP, _UNUSED = 0, 1
 
@@ -49,17 +50,17 @@ def members_of(labels: Ints, share: Floats) -> Members:
     return found
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def items_of(members: Members, cluster: int) -> Ints:
     return members.arena[members.start[cluster] : members.start[cluster] + members.size[cluster]]
 
 
-@njit(cache=True, inline="always")
+@kernel
 def an_empty_cluster(members: Members) -> int:
     return members.unused[members.counters[_UNUSED] - 1]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def transfer(members: Members, item: int, share: float, to: int) -> None:
     """``to`` has items, or is ``an_empty_cluster``."""
     origin, counters = members.cluster[item], members.counters
@@ -86,7 +87,7 @@ def transfer(members: Members, item: int, share: float, to: int) -> None:
         counters[_UNUSED] += 1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pack(members: Members) -> None:
     top = 0
     for cluster in range(len(members.size)):

@@ -16,7 +16,7 @@ from airflow_crowder.streaming.state import Edges, Stream
 
 _BY_LETTERS, _WINDOW, _BY_CONTEXT = 8, 3, 4
 # Synonyms that share no letters are looked for only among the commonest forms, where they matter most.
-_COMMON_FOR_CONTEXT, _COMMON_FOR_INITIALS = 1500, 20_000
+_ALL_PAIRS, _COMMON_FOR_CONTEXT, _COMMON_FOR_INITIALS = 40, 1000, 20_000
 _NEGLIGIBLE = -5.5
 
 
@@ -62,12 +62,17 @@ def _other_ways(stream: Stream, new: Ints) -> Iterator[Pairs]:
     fits = (short >= 0) & (pc.utf8_length(initials).to_numpy() > 1)
     yield Pairs.between(size, spelt[fits], spelt[short[fits]])
 
+    # So many pairs of mentions hang on two of these that even a remote chance is worth a question.
+    yield Pairs.between(size, *(commonest[side] for side in np.triu_indices(min(size, _ALL_PAIRS), 1)))
+
     common = commonest[:_COMMON_FOR_CONTEXT]
     directions = stream.directions(common)
     # Whole numbers add up the same in any order, so the neighbours do not depend on the BLAS or its threads.
     rounded = np.round(127 * directions)
     alike = rounded @ rounded.T
     np.fill_diagonal(alike, 0)
-    closest = np.argsort(-alike, axis=1, kind="stable")[:, :_BY_CONTEXT]
-    row, rank = np.nonzero(np.take_along_axis(alike, closest, axis=1) > 0)
-    yield Pairs.between(size, common[row], common[closest[row, rank]])
+    for _ in range(_BY_CONTEXT):
+        rows = np.flatnonzero(alike.max(axis=1) > 0)
+        closest = alike[rows].argmax(axis=1)
+        yield Pairs.between(size, common[rows], common[closest])
+        alike[rows, closest] = 0

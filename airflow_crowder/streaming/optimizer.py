@@ -9,9 +9,9 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.model.arrays import Flags, Ints
+from airflow_crowder.streaming.kernel import kernel
 
 EXACT, EARLY, SKIPPED = range(3)
 NEVER = np.iinfo(np.int64).max
@@ -47,7 +47,7 @@ def optimized_rule(costs: Costs) -> Rule:
     return Rule(True, True, costs.early_from, _EVEN)
 
 
-@njit(cache=True, inline="always")
+@kernel
 def worth_sampling(rule: Rule, items: int, mass: float) -> bool:
     return items >= rule.early_from and mass >= rule.least_mean_share * items
 

@@ -19,7 +19,9 @@ from airflow_crowder.streaming.state import Stream
 _NEGLIGIBLE = 5e-3
 _SAME_FORM, _FIRST, _UNLINKED = 5.0, 1e6, -1.0
 # The chain adds up evidence that is partly the same, so its samples are surer than they should be.
-_MODEL_SHARE, _MODEL_SLOPE = 0.5, 0.8
+_MODEL_SHARE = 0.5
+# Synonyms can have nothing in common, so odds below these fall more slowly than the model says.
+_REMOTE, _TAIL_SLOPE = -6.0, 0.3
 
 
 class Links(NamedTuple):
@@ -85,7 +87,8 @@ class Outcome:
         strays = np.flatnonzero(founder[entity] != np.arange(len(entity)))
         left = np.concatenate([stream.item_of[answered.left], edges.left, strays])
         right = np.concatenate([stream.item_of[answered.right], edges.right, founder[entity[strays]]])
-        model = _MODEL_SLOPE * np.where(np.isinf(edges.logit), _SAME_FORM / _MODEL_SLOPE, edges.logit)
+        model = np.where(np.isinf(edges.logit), _SAME_FORM, edges.logit)
+        model = np.maximum(model, _REMOTE + _TAIL_SLOPE * (model - _REMOTE))
         logit = np.concatenate([answered.logit, model, np.full(len(strays), _UNLINKED)])
         voted, together = np.arange(len(left)) < len(answered.logit), entity[left] == entity[right]
 

@@ -10,7 +10,7 @@ from airflow_crowder.matching.columns import profile
 from airflow_crowder.matching.text import clean
 from airflow_crowder.model.kinds import Kind
 
-SAMPLE = 2000
+SAMPLE = 500
 _SENTENCE_WORDS = 14
 
 

@@ -8,10 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from airflow_crowder.model.arrays import Flags, Floats, Ints
-from airflow_crowder.streaming.factors import cohesion
+from airflow_crowder.streaming.factors import APART, cohesion
 from airflow_crowder.streaming.state import Stream
 
-_FEWEST_TO_PART, _ROUNDS = 8, 4
+_FEWEST_TO_PART, _ROUNDS, _SAMPLE = 8, 4, 48
+# What parting a form costs per mention, if a sixth of them leave.
+_LEAST_ENTROPY = 0.45
 
 
 def by_sense(stream: Stream, loose: Ints) -> Stream:
@@ -28,6 +30,8 @@ def by_sense(stream: Stream, loose: Ints) -> Stream:
     chosen = chosen[np.argsort(items.form[chosen], kind="stable")]
     groups = np.split(chosen, np.flatnonzero(np.diff(items.form[chosen])) + 1) if len(chosen) else []
     for own, focus in zip(groups, stream.focus(items.form[[own[0] for own in groups]]), strict=True):
+        if not parted[items.form[own[0]]] and not _could_part(items.context[own[is_loose[own]]], focus):
+            continue
         labels, sense = np.unique(cluster[own], return_inverse=True)
         found = _senses(
             items.context[own].astype(np.float32), items.mentions[own], sense, is_loose[own], focus
@@ -37,6 +41,14 @@ def by_sense(stream: Stream, loose: Ints) -> Stream:
         velocity[own] += is_loose[own] * (len(labels) > 1) / is_loose[own].sum()
         cluster[own] = labels[found]
     return replace(stream, items=items._replace(cluster=cluster, velocity=velocity))
+
+
+def _could_part(context: Floats, focus: float) -> bool:
+    """Whether a sample of the contexts spreads far enough along any one line to pay for a second entity."""
+    sample = context[:: len(context) // _SAMPLE + 1].astype(np.float32)
+    sample -= sample.mean(axis=0)
+    spread = np.linalg.eigvalsh(sample @ sample.T)[-1] / len(sample)
+    return bool(focus * spread > _LEAST_ENTROPY + APART / len(context))
 
 
 def _senses(context: Floats, count: Ints, sense: Ints, loose: Flags, focus: float) -> Ints:

@@ -12,13 +12,16 @@ from airflow_crowder.matching.constraints import Constraints, singletons
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.history import History
 from airflow_crowder.model.pairs import Pairs
-from airflow_crowder.streaming.forms import HIGHEST, LOWEST, PRIOR, FormTable, features_of
+from airflow_crowder.streaming.forms import PRIOR, FormTable, features_of
 from airflow_crowder.streaming.state import Answered, Stream
 from airflow_crowder.votes.evidence import weigh
 
 _PRIOR = np.array(list(PRIOR.values()))
 # The standard deviation of each weight's prior.
-_SPREAD = 0.8
+# Most answers are about common forms with little else in common, and should not turn the chain against all others.
+_SPREAD = np.array(
+    [{"bias": 0.2, "frequent": 1.0}.get(name, 0.25 if name.startswith("long") else 0.5) for name in PRIOR]
+)
 _SAME_FORM, _FOLDS = 3.0, 4
 # The model is least reliable where it is sure that people are wrong.
 _MOST_AGAINST_VOTES = 3.0
@@ -49,7 +52,7 @@ def teach(stream: Stream, history: History) -> Taught:
             held_out[fold == number] = features[fold == number] @ _fit(
                 features, evidence, credit * differ * (fold != number)
             )
-        held_out = np.where(differ, held_out.clip(LOWEST, HIGHEST), _SAME_FORM)
+        held_out = np.where(differ, held_out, _SAME_FORM)
         evidence, credit = weigh(ballots, pair, held_out.clip(-_MOST_AGAINST_VOTES, _MOST_AGAINST_VOTES))
         weights = _fit(features, evidence, credit * differ)
 
@@ -79,7 +82,7 @@ def _fit(features: Floats, evidence: Floats, credit: Floats) -> Floats:
     def loss(shift: Floats) -> tuple[float, Floats]:
         odds = features @ (_PRIOR + _SPREAD * shift)
         surprise = counted @ (np.logaddexp(0, odds) - same * odds)
-        return surprise + shift @ shift / 2, _SPREAD * features.T @ (counted * (expit(odds) - same)) + shift
+        return surprise + shift @ shift / 2, _SPREAD * (features.T @ (counted * (expit(odds) - same))) + shift
 
     return _PRIOR + _SPREAD * minimize(loss, np.zeros(len(_PRIOR)), method="L-BFGS-B", jac=True).x
 

@@ -1,11 +1,14 @@
 """Truth files. Only the simulated crowd and evaluation may read one."""
 
+import numpy as np
 import pyarrow as pa
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.model.arrays import Ints
-from airflow_crowder.model.records import RecordId, Records
+from airflow_crowder.model.records import Records
 from airflow_crowder.tables.read import read_tables
+
+_WANTED_BY = "the truth format"
 
 
 def read_truth(location: str, records: Records) -> Ints:
@@ -13,15 +16,24 @@ def read_truth(location: str, records: Records) -> Ints:
 
     The file has the columns ``id`` and ``entity``, and ``source`` if the job has named sources.
     """
-    named_sources = records.has_named_sources
-    entity_of: dict[RecordId, str] = {}
-    for table in read_tables(location, id_column="entity", encoding="utf-8-sig", setting="the truth's path"):
-        ids, entities = (table.required(name, "the truth format").to_pylist() for name in ("id", "entity"))
+    tables = read_tables(location, id_column="entity", encoding="utf-8-sig", setting="the truth's path")
+    entities = pa.concat_arrays([table.required("entity", _WANTED_BY).combine_chunks() for table in tables])
+    entity, truth = entities.dictionary_encode().indices.to_numpy(), np.full(len(records) + 1, -1)
+    for table in tables:
+        ids = table.required("id", _WANTED_BY)
         sources = (
-            table.required("source", "the truth format").to_pylist() if named_sources else [""] * len(ids)
+            table.required("source", _WANTED_BY) if records.has_named_sources else pa.repeat("", len(ids))
         )
-        for row, (record, entity) in enumerate(zip(map(RecordId, sources, ids), entities, strict=True)):
-            if entity_of.setdefault(record, entity) != entity:
-                raise InputError(f"{table.place(row)}: {str(record)!r} is in two entities. Keep one row.")
-    entities = pa.array([entity_of.get(record) for record in records.ids], pa.string())
-    return entities.dictionary_encode().indices.fill_null(-1).to_numpy()
+        at, own, entity = (
+            records.locate_rows(pa.table({"source": sources, "id": ids})),
+            entity[: len(ids)],
+            entity[len(ids) :],
+        )
+        first = np.flatnonzero(truth[at] < 0)[::-1]
+        truth[at[first]] = own[first]
+        for row in np.flatnonzero((at >= 0) & (truth[at] != own))[:1]:
+            record = str(records.ids_at(at[[row]])[0])
+            raise InputError(f"{table.place(row)}: {record!r} is in two entities. Keep one row.")
+    listed = truth[:-1] >= 0
+    truth[:-1][listed] = np.unique(truth[:-1][listed], return_inverse=True)[1]
+    return truth[:-1]
