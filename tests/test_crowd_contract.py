@@ -62,6 +62,28 @@ def test_cancelling_keeps_answers_and_frees_the_rest(people, tmp_path):
     assert (votes(job), spent(job), status(job)["open_questions"]) == ({key: "yes"}, 1, 0)
 
 
+@pytest.mark.parametrize("people", ["spreadsheet", "label_studio"], indirect=True)
+def test_answers_to_withdrawn_questions_pass_no_cap_and_are_not_lost(people, tmp_path):
+    run(job := job_for(people.settings, tmp_path, answers=3))
+    old = people.standing(job)
+    people.answer(job, old[0], "yes")
+    do(job, cancel_questions)
+    run(job)
+    new = [key for key in people.standing(job) if key not in old]
+    for key in old[1:]:
+        people.answer(job, key, "yes")
+    assert do(job, collect_answers) == {"collected": 2, "withdrawn": 2, "open_questions": 0}
+    people.answer(job, old[1], "no")
+    for file in tmp_path.glob("*/questions/withdrawn/*"):  # someone had taken a copy
+        file.rename(file.parent.parent / file.name)
+    for key in new:
+        people.answer(job, key, "yes")
+    run(job)
+    assert (votes(job), spent(job)) == (dict(zip(old, ["yes", "no", "yes"], strict=True)), 3)
+    run(job := job.model_copy(update={"budget": Budget(answers=5)}))
+    assert (set(votes(job)), spent(job)) == ({*old, *new}, 5)
+
+
 def test_a_money_cap_holds(people, tmp_path):
     settings = {"kind": people.settings} if isinstance(people.settings, str) else people.settings
     job = job_for(settings | {"price": "0.05"}, tmp_path)

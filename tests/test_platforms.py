@@ -70,6 +70,18 @@ def test_a_spreadsheet_as_a_person_leaves_it(tmp_path, caplog):
     )
 
 
+def test_a_cancelled_file_is_put_aside_unless_someone_has_written_in_it(tmp_path):
+    users = SpreadsheetUsers()
+    run(job := job_for("spreadsheet", tmp_path))
+    [first] = users.files(job)
+    do(job, cancel_questions)
+    assert (users.files(job), (first.parent / "withdrawn" / first.name).exists()) == ([], True)
+    run(job)
+    users.answer(job, users.standing(job)[0], "yse")
+    do(job, cancel_questions)
+    assert len(users.files(job)) == 1
+
+
 def test_label_studio_skips_edits_and_deleted_tasks(annotators, tmp_path):
     run(job := job_for(annotators.settings, tmp_path))
     keys, tasks = annotators.standing(job), annotators.tasks(job)

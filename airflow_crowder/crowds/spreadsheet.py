@@ -55,8 +55,16 @@ class SpreadsheetCrowd(Crowd):
         return [vote for key, vote in found.items() if key in wanted]
 
     def cancel(self, questions: Sequence[Question]) -> list[str]:
+        """A file that holds only these questions, and no answer, is put aside so that nobody fills it in."""
         answered = {vote.question for vote in self.collect(questions)}
-        return [question.key for question in questions if question.key not in answered]
+        keys = [question.key for question in questions if question.key not in answered]
+        aside, withdrawn = self._folder / "withdrawn", set(keys)
+        for file in self._files():
+            rows = list(_rows_of(file))
+            if rows and all(key in withdrawn and not cell for key, cell, *_ in rows):
+                file.filesystem.create_dir(aside.path)
+                file.filesystem.move(file.path, (aside / file.name).path)
+        return keys
 
     def _workbook(self, tasks: Sequence[Task]) -> bytes:
         book = Workbook()
@@ -90,30 +98,35 @@ class SpreadsheetCrowd(Crowd):
         book.save(saved)
         return saved.getvalue()
 
-    def _rows(self) -> Iterator[tuple[str, str, str, str]]:
-        """Key, answer, worker and place of every row, from the oldest file to the newest."""
+    def _files(self) -> list[File]:
+        """From the oldest to the newest."""
         files = [file for file in self._folder.children() if not file.name.startswith((".", "~$"))]
-        for file in sorted(files, key=lambda file: file.info.mtime_ns):
-            try:
-                rows = _read(file)
-            except (BadZipFile, InputError, KeyError, OSError) as error:
-                log.warning(
-                    "%s: passed over, since it cannot be read (%s). Save it as .xlsx or CSV.", file, error
-                )
-                continue
-            header: list[str] = []
-            for number, cells in rows:
-                if {"answer", "question"} <= set(map(column_key, cells)):
-                    header = list(map(column_key, cells))
-                elif key := (row := dict(zip(header, map(str.strip, cells), strict=False))).get("question"):
-                    yield (
-                        key.lower().removeprefix(_KEY_PREFIX),
-                        row.get("answer", ""),
-                        row.get("by", ""),
-                        f"{file}, row {number}",
-                    )
-            if not header:
-                log.warning("%s: passed over, since it has no columns `answer` and `question`.", file)
+        return sorted(files, key=lambda file: file.info.mtime_ns)
+
+    def _rows(self) -> Iterator[tuple[str, str, str, str]]:
+        return (row for file in self._files() for row in _rows_of(file))
+
+
+def _rows_of(file: File) -> Iterator[tuple[str, str, str, str]]:
+    """Key, answer, worker and place of every row."""
+    try:
+        rows = _read(file)
+    except (BadZipFile, InputError, KeyError, OSError) as error:
+        log.warning("%s: passed over, since it cannot be read (%s). Save it as .xlsx or CSV.", file, error)
+        return
+    header: list[str] = []
+    for number, cells in rows:
+        if {"answer", "question"} <= set(map(column_key, cells)):
+            header = list(map(column_key, cells))
+        elif key := (row := dict(zip(header, map(str.strip, cells), strict=False))).get("question"):
+            yield (
+                key.lower().removeprefix(_KEY_PREFIX),
+                row.get("answer", ""),
+                row.get("by", ""),
+                f"{file}, row {number}",
+            )
+    if not header:
+        log.warning("%s: passed over, since it has no columns `answer` and `question`.", file)
 
 
 def _read(file: File) -> list[tuple[int, list[str]]]:

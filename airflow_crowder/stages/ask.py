@@ -4,12 +4,13 @@ import logging
 
 from airflow_crowder.crowds.base import Task
 from airflow_crowder.errors import CrowderError, InputError
-from airflow_crowder.model.questions import Question, State
+from airflow_crowder.model.questions import Question, State, Vote
 from airflow_crowder.model.records import RecordId, Records
 from airflow_crowder.progress import track
 from airflow_crowder.stages.history import place
 from airflow_crowder.stages.resources import Resources, Summary, restartable
 from airflow_crowder.store.ledger import OPEN
+from airflow_crowder.store.spending import spending
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +50,18 @@ def collect_answers(resources: Resources) -> Summary:
         crowd = resources.crowd(resources.records(resources.loaded()))
         posted = [question for question in asked if question.state == State.POSTED]
         votes, known = list(crowd.collect(asked if crowd.revisable else posted)), set(ledger.votes())
-        collected = sum(ledger.add_vote(vote) for vote in votes if vote not in known)
+        collected, unasked = _commit(resources, [vote for vote in votes if vote not in known])
         for key in crowd.settle(posted, votes):
             ledger.mark_cancelled(key)
+        if unasked:
+            withdrawn = _make_room(resources, unasked)
+            more, unasked = _commit(resources, unasked)
+            collected += more
+        if unasked:
+            log.warning("%d answers that were not asked for will count once the budget allows.", len(unasked))
     if ledger.questions(*OPEN):
         with ledger.lock("crowd"):
-            withdrawn = _withdraw(resources)
+            withdrawn += _withdraw(resources)
     return {
         "collected": collected,
         "withdrawn": withdrawn,
@@ -71,6 +78,31 @@ def collect_if_possible(resources: Resources) -> Summary:
     except CrowderError as error:
         log.warning("Going on without new answers: %s", error)
         return {"collected": 0}
+
+
+def _commit(resources: Resources, votes: list[Vote]) -> tuple[int, list[Vote]]:
+    """How many were new, and those left on the platform: nothing is reserved for them, and a cap is reached."""
+    job, ledger, kept, left = resources.job, resources.ledger, 0, []
+    for vote in votes:
+        with ledger.changing() as connection:
+            before = spending(connection, job.name)
+            new = ledger.write_vote(connection, vote)
+            after = spending(connection, job.name)
+            if after.answers > before.answers and after.room(job.budget, job.crowd.cost) < 0:
+                connection.rollback()
+                left.append(vote)
+            else:
+                kept += new
+    return kept, left
+
+
+def _make_room(resources: Resources, votes: list[Vote]) -> int:
+    """An answer in hand takes an open question's budget: that of the same pair, or else the newest."""
+    ledger, keys = resources.ledger, {vote.question for vote in votes}
+    with ledger.lock("crowd"):
+        pairs = {(q.left, q.right) for q in ledger.questions() if q.key in keys}
+        questions = sorted(ledger.questions(*OPEN), key=lambda q: (q.left, q.right) in pairs)
+        return _cancel(resources, questions[-len(votes) :])
 
 
 def _withdraw(resources: Resources) -> int:
