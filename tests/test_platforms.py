@@ -10,6 +10,7 @@ from airflow_crowder import CrowderError, Job, run, status
 from airflow_crowder.crowds.label_studio_api import LabelStudioApi
 from airflow_crowder.hooks.crowd import crowd_access
 from airflow_crowder.hooks.label_studio import LabelStudioHook
+from airflow_crowder.job import Budget
 from airflow_crowder.stages.ask import cancel_questions, collect_answers, post_questions
 from airflow_crowder.stages.load import load
 from airflow_crowder.stages.resources import Resources
@@ -101,6 +102,13 @@ def test_label_studio_skips_edits_and_deleted_tasks(annotators, tmp_path):
     annotators.answer(job, keys[4], "yes")
     do(job, collect_answers)
     assert votes(job)[keys[4]] == "yes"
+
+
+def test_label_studio_shows_the_latest_instructions(annotators, tmp_path):
+    run(job := job_for(annotators.settings, tmp_path, answers=1, instructions="Old"))
+    run(job.model_copy(update={"instructions": "A <b> is B", "budget": Budget(answers=2)}))
+    [project] = annotators.api.pages("projects/", "results", title=job.name)
+    assert project["expert_instruction"] == "A &lt;b&gt; is B"
 
 
 def test_label_studio_takes_both_kinds_of_token(label_studio, monkeypatch):

@@ -35,7 +35,7 @@ class LabelStudioCrowd(Crowd):
     def post(self, tasks: Sequence[Task]) -> Iterator[Receipt]:
         if not tasks:
             return
-        project = self._project() or self._create_project()
+        project = self._set_up_project()
         there = self._tasks(project)
         if new := [_data(task) for task in tasks if task.question.key not in there]:
             self._api.call("POST", f"projects/{project}/import", json=new)
@@ -77,15 +77,20 @@ class LabelStudioCrowd(Crowd):
             or (there[key]["is_labeled"] and not any(map(_answer, there[key]["annotations"] or ())))
         ]
 
-    def _project(self) -> int | None:
+    def _project(self) -> dict[str, Any] | None:
         projects = self._api.pages("projects/", "results", title=self._title)
-        return min((project["id"] for project in projects if project["title"] == self._title), default=None)
+        ours = (project for project in projects if project["title"] == self._title)
+        return min(ours, key=lambda project: project["id"], default=None)
 
-    def _create_project(self) -> int:
+    def _set_up_project(self) -> int:
         instructions = {
             "expert_instruction": html.escape(self._instructions),
             "show_instruction": bool(self._instructions),
         }
+        if project := self._project():
+            if self._instructions and project["expert_instruction"] != instructions["expert_instruction"]:
+                self._api.call("PATCH", f"projects/{project['id']}/", json=instructions)
+            return project["id"]
         settings = {"title": self._title, "label_config": _LAYOUT, "maximum_annotations": 1, **instructions}
         return self._api.call("POST", "projects/", json=settings)["id"]
 
@@ -98,7 +103,7 @@ class LabelStudioCrowd(Crowd):
     def _all_tasks(self, questions: Sequence[Question]) -> dict[str, dict[str, Any]]:
         projects = {int(question.reference.partition("/")[0]) for question in questions if question.reference}
         if any(question.state == State.RESERVED for question in questions) and (project := self._project()):
-            projects.add(project)
+            projects.add(project["id"])
         return {key: task for project in sorted(projects) for key, task in self._tasks(project).items()}
 
 
