@@ -1,6 +1,7 @@
-"""A person logs in to a real Airflow, approves a round and answers it, and the published table changes."""
+"""A person logs in to a real Airflow, rejects a round, approves and answers the next, and the table changes."""
 
 import json
+import re
 
 import httpx
 import pandas as pd
@@ -58,13 +59,28 @@ def test_answering_in_airflow(write_job, tmp_path, browser, postgres_url, monkey
             assert not query("SELECT task_id FROM task_instance WHERE state = 'failed'"), tmp_path
             return query(sql)
 
-        [(body,)] = wait_for(lambda: reached("SELECT body FROM hitl_detail"), 400, "the approval")
-        assert "Post 12 questions" in body
+        def respond(choice, number):
+            asked = (
+                "SELECT run_id, body FROM hitl_detail JOIN task_instance ON id = ti_id "
+                "WHERE state = 'awaiting_input'"
+            )
+            [(run_id, body)] = wait_for(lambda: reached(asked), 400, "the approval")
+            assert "Post 12 questions" in body
+            assert ann.post("/crowder/jobs/suppliers/queue").json()["questions"] == []
+            # Airflow fails a task that resumes before the scheduler has seen it pause.
+            paused, log = r"executor event with state success.*approve_spend", home / "scheduler.log"
+            wait_for(lambda: len(re.findall(paused, log.read_text())) >= number, 60, "the scheduler")
+            tasks = f"/api/v2/dags/suppliers/dagRuns/{run_id}/taskInstances"
+            response = {"chosen_options": [choice], "params_input": {}}
+            ann.patch(f"{tasks}/crowder.approve_spend/-1/hitlDetails", json=response).raise_for_status()
+            return tasks
+
         ann, vic = client("ann"), client("vic")
-        tasks = f"/api/v2/dags/suppliers/dagRuns/{query('SELECT run_id FROM dag_run')[0][0]}/taskInstances"
-        assert ann.post("/crowder/jobs/suppliers/queue").json()["questions"] == []
-        approval = {"chosen_options": ["Approve"], "params_input": {}}
-        ann.patch(f"{tasks}/crowder.approve_spend/-1/hitlDetails", json=approval).raise_for_status()
+        respond("Reject", 1)
+        wait_for(lambda: reached("SELECT 1 FROM dag_run WHERE state = 'success'"), 200, "the rejection")
+        assert (status(job)["open_questions"], status(job)["stop_reason"]) == (0, "not approved")
+        ann.post("/api/v2/dags/suppliers/dagRuns", json={"logical_date": None}).raise_for_status()
+        tasks = respond("Approve", 3)
         waiting = (
             "SELECT 1 FROM task_instance WHERE task_id = 'crowder.wait_for_answers' AND state = 'deferred'"
         )

@@ -9,7 +9,7 @@ from airflow_crowder.operators.base import JobOperator
 
 
 class ApproveSpendOperator(JobOperator, ApprovalOperator):
-    """Shows the number and cost of the reserved questions as a required action. A rejection ends the round."""
+    """Shows the number and cost of the reserved questions as a required action. A rejection frees them."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(subject="Approve this round's questions", **kwargs)
@@ -27,3 +27,11 @@ class ApproveSpendOperator(JobOperator, ApprovalOperator):
             f"With them, the job has committed {spending.answers} answers and {spending.money:.2f}."
         )
         return ApprovalOperator.execute(self, context)
+
+    def execute_complete(self, context: Context, event: dict[str, Any]) -> Any:
+        from airflow_crowder.stages.ask import reject_questions
+
+        if event.get("chosen_options") != [self.APPROVE]:
+            with self.open_job() as resources:
+                reject_questions(resources)
+        return ApprovalOperator.execute_complete(self, context, event)

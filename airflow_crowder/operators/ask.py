@@ -14,6 +14,7 @@ class SelectQuestionsOperator(JobOperator):
         from airflow_crowder.stages.select import select_questions
 
         with self.open_job() as resources:
+            resources.ledger.note_stop(None)  # a new round outlives an earlier cancellation
             return select_questions(resources)
 
 

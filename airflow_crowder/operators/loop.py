@@ -18,13 +18,16 @@ class NextRoundOperator(JobOperator, TriggerDagRunOperator):
         )
 
     def execute(self, context: Context) -> dict[str, str] | None:
+        from airflow_crowder.stages.ask import CANCELLED, NOT_APPROVED
         from airflow_crowder.stages.conclude import conclude
 
         with self.open_job() as resources:
-            stop = conclude(resources)
+            entry = resources.ledger.entry()
+            noted = entry.stop_reason if entry else None
+            stop = noted if noted in (CANCELLED, NOT_APPROVED) else conclude(resources)
         if stop:
-            self.log.info("Stopped: %s", stop.value)
-            return {"stop_reason": stop.value}
+            self.log.info("Stopped: %s", stop)
+            return {"stop_reason": str(stop)}
         # A run has one successor, however often this task is retried.
         self.trigger_run_id = f"round__{uuid5(NAMESPACE_URL, context['run_id'])}"
         self.conf = context["dag_run"].conf

@@ -27,6 +27,7 @@ def queue(resources: Resources, worker: str | None) -> Summary:
     return {
         **{name: state[name] for name in ("answers", "records", "entities", "estimated_f1", "stop_reason")},
         "open_questions": len(resources.ledger.questions(State.POSTED)),
+        "reserved_questions": len(resources.ledger.questions(State.RESERVED)),
         "budget": job.budget.answers,
         "budget_left": resources.ledger.spending().room(job.budget, job.crowd.cost) > 0,
         "first_estimate": points[0][1] if points else None,

@@ -14,6 +14,9 @@ from airflow_crowder.store.spending import spending
 
 log = logging.getLogger(__name__)
 
+# The reasons for stopping that a person gives. No further round follows by itself.
+CANCELLED, NOT_APPROVED = "cancelled", "not approved"
+
 
 @restartable
 def post_questions(resources: Resources) -> Summary:
@@ -120,8 +123,22 @@ def cancel_questions(resources: Resources) -> Summary:
         return {"collected": 0, "withdrawn": 0, "open_questions": 0}
     collected = collect_answers(resources)["collected"]
     with ledger.lock("crowd"):
-        withdrawn = _cancel(resources, ledger.questions(*OPEN))
+        if questions := ledger.questions(*OPEN):
+            ledger.note_stop(CANCELLED)  # first, since withdrawing wakes a waiting round
+        withdrawn = _cancel(resources, questions)
     return {"collected": collected, "withdrawn": withdrawn, "open_questions": len(ledger.questions(*OPEN))}
+
+
+@restartable
+def reject_questions(resources: Resources) -> None:
+    """Free the budget of the questions that are not yet posted, so that no later task posts them unapproved."""
+    ledger = resources.ledger
+    ledger.note_stop(NOT_APPROVED)
+    with ledger.lock("crowd"):
+        try:
+            _cancel(resources, ledger.questions(State.RESERVED))
+        except CrowderError as error:
+            log.warning("The questions stay reserved for the next round: %s", error)
 
 
 def _cancel(resources: Resources, questions: list[Question]) -> int:

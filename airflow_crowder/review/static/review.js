@@ -62,6 +62,8 @@ function whyEmpty() {
   if (!job.may_vote) return "You may look at this job, but not answer.";
   if (unsent) return "Fetching the next question…";
   if (state.open_questions) return "The open questions are with other people.";
+  if (state.reserved_questions) return "The next questions are chosen, and show once they are approved and posted.";
+  if (["cancelled", "not approved"].includes(state.stop_reason)) return `The last questions were ${state.stop_reason}. The next run asks again.`;
   if (!state.budget_left) return "All done: the budget is spent. Thank you.";
   if (state.stop_reason && state.stop_reason !== "waiting for people") return `All done: ${state.stop_reason}. Thank you.`;
   return "Choosing the next questions from your answers…";
