@@ -83,6 +83,16 @@ def test_cancelling_frees_only_an_unanswered_reservation_and_a_late_vote_still_c
     assert ledger.spending().answers == 2
 
 
+def test_an_answer_that_nobody_asked_for_counts_on_the_day_it_is_kept(ledger):
+    reserve(ledger, [1, 2], answers=2)
+    ledger.mark_cancelled("2")
+    with ledger.changing() as connection:
+        connection.execute(update(schema.questions).values(created_at=datetime.now(UTC) - timedelta(days=1)))
+    for key in "12":
+        ledger.add_vote(Vote(key, "a", "ann", Answer.NO))
+    assert ledger.spending()[:2] == (2, 1)
+
+
 def test_connections_that_start_together_share_one_budget(ledger_url):
     def spend(worker):
         ledger = Ledger(ledger_url, "job")

@@ -14,8 +14,10 @@ from playwright.sync_api import expect
 from airflow_crowder import run, status
 from airflow_crowder.api import open_job
 from airflow_crowder.demo.suppliers import generate_suppliers
+from airflow_crowder.job import Budget
 from airflow_crowder.model.questions import Answer
 from airflow_crowder.report.page import render_report
+from airflow_crowder.stages import select, train
 from airflow_crowder.store import review_queue
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.write import write_table
@@ -169,3 +171,17 @@ def test_the_report_keeps_text_as_text(tmp_path, browser):
         page.set_content(render_report(resources))
     assert all(text in page.inner_text("body") for text in HOSTILE)
     assert page.locator("script, [src]").count() == 0
+
+
+def test_a_pair_answered_while_a_round_selects_is_not_asked_again(tmp_path, monkeypatch):
+    def trained_and_then_answered(resources):
+        snapshot = train.trained(resources)
+        for asked in resources.ledger.questions():
+            review_queue.answer(resources.ledger, asked.key, "ann", Answer.YES)
+        return snapshot
+
+    run(job := job_for("review", tmp_path, answers=3))
+    monkeypatch.setattr(select, "trained", trained_and_then_answered)
+    with open_job(job.model_copy(update={"budget": Budget(answers=6)})) as resources:
+        assert select.select_questions(resources)["selected"]
+        assert {asked.attempt for asked in resources.ledger.questions()} == {0}

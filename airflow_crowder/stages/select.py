@@ -36,9 +36,13 @@ def _next_questions(resources: Resources) -> list[Question]:
     job, ledger = resources.job, resources.ledger
     room = ledger.spending().room(job.budget, job.crowd.cost)
     count = min(room, job.questions_per_round - len(ledger.questions(*OPEN)))
-    if count <= 0 or target_reached(job, snapshot := trained(resources)):
+    if count <= 0:
         return []
-    records, book = resources.records(snapshot), resources.book(snapshot)
+    # Before training: a pair answered meanwhile would be neither open nor known to the model, and be asked again.
+    book = resources.book(resources.loaded())
+    if target_reached(job, snapshot := trained(resources)):
+        return []
+    records = resources.records(snapshot)
     selections = resources.preset(records).select(
         resources.compared(snapshot), book.history, snapshot.facts["model"], count, resources.executor
     )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Update, func, insert, select, update
+from sqlalchemy import Connection, Row, Update, case, func, insert, select, update
 
 from airflow_crowder.job import Budget
 from airflow_crowder.model.questions import Answer, Purpose, Question, State, Vote
@@ -168,7 +168,10 @@ class Ledger:
         )
         standing = sum(map(bool, (answers | {vote.reference: answer}).values()))
         state = State.ANSWERED if standing else State.POSTED
-        connection.execute(self._update_question(vote.question, state=state, charged=max(standing, 1)))
+        charged = max(standing, 1)
+        # An answer with nothing reserved for it counts today, or it could pass an earlier day's cap.
+        day = case((questions.c.charged < charged, datetime.now(UTC)), else_=questions.c.created_at)
+        connection.execute(self._update_question(vote.question, state=state, charged=charged, created_at=day))
         return True
 
     def _update_job(self, **values: Any) -> Update:

@@ -136,7 +136,7 @@ def _features(forms: Forms, one: int, other: int) -> tuple[float, ...]:
         shared,
         within,
         other_numbers,
-        1.0 * context,
+        np.float64(context),
         np.log(min(forms.mentions[one], forms.mentions[other])) / 5,
         0.0 if blank else 1.0 * (ours[0] == theirs[0]) * (1 + (ours[-1] == theirs[-1])),
         long,
