@@ -102,6 +102,23 @@ def decisions(job: Path, as_json: bool) -> None:
     click.echo("\n".join(map(_line, found)) or "None yet")
 
 
+@click.command()
+@job_argument
+@click.argument("records", nargs=-1, required=True)
+@json_option
+def forget(job: Path, records: tuple[str, ...], as_json: bool) -> None:
+    """Erase the text of the RECORDS with these ids from all that the job wrote, and leave them out from now on."""
+    with opened(job) as resources:
+        from airflow_crowder.stages.forget import forget
+
+        found = forget(resources, records)
+    if as_json:
+        return show(found, as_json)
+    click.echo(printable(f"Forgot {', '.join(records)}. These are out of reach:"))
+    for copy in found["out_of_reach"]:
+        click.echo(printable(f"  {copy}"))
+
+
 def _line(decision: dict[str, Any]) -> str:
     line = "{number}: {action} {left} and {right}, by {by}, {at}".format(**decision)
     line += f"; undone {decision['undone']}" if decision["undone"] else ""
@@ -110,4 +127,4 @@ def _line(decision: dict[str, Any]) -> str:
     return printable(line)
 
 
-COMMANDS = (review, explain, merge, split, undo, decisions)
+COMMANDS = (review, explain, merge, split, undo, decisions, forget)

@@ -61,6 +61,10 @@ class Crowd(Protocol):
     def cancel(self, questions: Sequence[Question]) -> Iterable[str]:
         """Withdraw open questions, and yield the key of each that can no longer cost anything."""
 
+    def erase(self, questions: Sequence[Question]) -> Iterable[str]:
+        """Take the records' text in these questions off the platform, and yield each copy that stays."""
+        return ()
+
     def settle(self, questions: Sequence[Question], votes: Sequence[Vote]) -> Iterable[str]:
         """Pay for ``votes``, now committed, and yield the key of each question that lapsed unanswered."""
         return ()

@@ -37,5 +37,8 @@ class FunctionCrowd(Crowd):
     def collect(self, questions: Sequence[Question]) -> list[Vote]:
         return []
 
+    def erase(self, questions: Sequence[Question]) -> list[str]:
+        return ["Whatever the crowd's function has kept or passed on"]
+
     def cancel(self, questions: Sequence[Question]) -> list[str]:
         return [question.key for question in questions]

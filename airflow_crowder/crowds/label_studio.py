@@ -64,6 +64,12 @@ class LabelStudioCrowd(Crowd):
                 self._api.call("PATCH", f"tasks/{task['id']}/", json={"is_labeled": True})
             yield question.key
 
+    def erase(self, questions: Sequence[Question]) -> list[str]:
+        there = self._all_tasks(questions)
+        for task in (there[question.key] for question in questions if question.key in there):
+            self._api.call("DELETE", f"tasks/{task['id']}/")
+        return []
+
     def settle(self, questions: Sequence[Question], votes: Sequence[Vote]) -> list[str]:
         """Questions lapse if their task was deleted, or closed without a usable answer."""
         unanswered = {q.key: q for q in questions if q.state == State.POSTED}

@@ -74,6 +74,10 @@ class MturkCrowd(Crowd):
                 if not hit or self._lapsed(hit):
                     yield question.key
 
+    def erase(self, questions: Sequence[Question]) -> list[str]:
+        """A HIT cannot be edited, nor deleted while it may still be owed for."""
+        return [f"HIT {q.reference} at {self._settings.endpoint}" for q in questions if q.reference]
+
     def _create(self, task: Task) -> str:
         settings, key = self._settings, task.question.key
         try:

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _PROMPT = "Are A and B the same? Write yes, no or unsure under “answer”, then save the file in this folder."
 # Keeps Excel from reading a key such as 12e345 as a number.
 _KEY_PREFIX = "q"
+_WITHDRAWN = "withdrawn"
 _CELL_CHARACTERS = 32_000
 
 
@@ -58,13 +59,28 @@ class SpreadsheetCrowd(Crowd):
         """A file that holds only these questions, and no answer, is put aside so that nobody fills it in."""
         answered = {vote.question for vote in self.collect(questions)}
         keys = [question.key for question in questions if question.key not in answered]
-        aside, withdrawn = self._folder / "withdrawn", set(keys)
+        aside, withdrawn = self._folder / _WITHDRAWN, set(keys)
         for file in self._files():
             rows = list(_rows_of(file))
             if rows and all(key in withdrawn and not cell for key, cell, *_ in rows):
                 file.filesystem.create_dir(aside.path)
                 file.filesystem.move(file.path, (aside / file.name).path)
         return keys
+
+    def erase(self, questions: Sequence[Question]) -> Iterator[str]:
+        """Their rows are emptied. A CSV file is someone's own, and one of another kind may hold anything."""
+        keys, changed = {question.key for question in questions}, False
+        for file in [*(self._folder / _WITHDRAWN).children(), *self._files()]:
+            held = {key for key, *_ in _rows_of(file)}
+            theirs, ours = bool(held & keys), file.name.lower().endswith(".xlsx")
+            if (not held and not ours) or (theirs and not ours):
+                yield str(file)
+            # Later files are written again too, so that the newest answer is still the newest.
+            changed |= theirs and ours
+            if changed and held:
+                saved = _emptied(file, keys) if theirs and ours else _content(file).getvalue()
+                with file.replace() as stream:
+                    stream.write(saved)
 
     def _workbook(self, tasks: Sequence[Task]) -> bytes:
         book = Workbook()
@@ -129,9 +145,23 @@ def _rows_of(file: File) -> Iterator[tuple[str, str, str, str]]:
         log.warning("%s: passed over, since it has no columns `answer` and `question`.", file)
 
 
-def _read(file: File) -> list[tuple[int, list[str]]]:
+def _content(file: File) -> BytesIO:
     with file.filesystem.open_input_stream(file.path) as stream:
-        saved = BytesIO(stream.read())
+        return BytesIO(stream.read())
+
+
+def _emptied(file: File, keys: set[str]) -> bytes:
+    book, saved = load_workbook(_content(file)), BytesIO()
+    for row in (row for sheet in book for row in sheet.iter_rows()):
+        if any(str(cell.value).strip().lower().removeprefix(_KEY_PREFIX) in keys for cell in row):
+            for cell in row:
+                cell.value = None
+    book.save(saved)
+    return saved.getvalue()
+
+
+def _read(file: File) -> list[tuple[int, list[str]]]:
+    saved = _content(file)
     if file.name.lower().endswith((".csv", ".tsv", ".txt")):
         # Only keys and answers matter, and they read the same in whichever code page Excel chose.
         table = read_delimited(

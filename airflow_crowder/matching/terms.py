@@ -149,7 +149,9 @@ def tf_idf(incidence: csr_array) -> csr_array:
 
 
 def unit_rows(vectors: csr_array) -> csr_array:
-    data = _unit_rows(vectors.indptr, vectors.data.astype(float), np.arange(vectors.nnz), np.empty(vectors.nnz, np.float32))
+    data = _unit_rows(
+        vectors.indptr, vectors.data.astype(float), np.arange(vectors.nnz), np.empty(vectors.nnz, np.float32)
+    )
     return csr_array((data, vectors.indices, vectors.indptr), vectors.shape)
 
 

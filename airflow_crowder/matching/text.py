@@ -69,7 +69,9 @@ def as_date(cell: str, day_first: bool) -> str | None:
         if year_first := _YEAR_FIRST.fullmatch(found[0]):  # as most are, and the parser is slow
             day = datetime.fromisoformat("{}-{:0>2}-{:0>2}".format(*year_first.groups()))
         else:
-            day = parser.parse(found[0], default=datetime.min, dayfirst=day_first and not found[0][:4].isdigit())
+            day = parser.parse(
+                found[0], default=datetime.min, dayfirst=day_first and not found[0][:4].isdigit()
+            )
     except (ValueError, OverflowError):
         return None
     return f"{day.year:04}{day.month:02}{day.day:02}"

@@ -18,6 +18,12 @@ class RecordId(NamedTuple):
     source: str
     id: str
 
+    @classmethod
+    def parse(cls, name: str, *, named_sources: bool) -> "RecordId":
+        """Users name a record by its id, or as ``source:id`` where sources are named."""
+        source, _, id = name.strip().partition(":") if named_sources else ("", "", name.strip())
+        return cls(source, id)
+
     def __str__(self) -> str:
         return f"{self.source}:{self.id}" if self.source else self.id
 

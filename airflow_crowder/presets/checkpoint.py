@@ -22,7 +22,8 @@ def to_tables(stream: Stream, notes: dict[str, Any]) -> Compared:
         "mentions": pa.table({"item": stream.item_of}),
         "context_words": pa.table({"having": stream.having}),
         "answered": pa.table(stream.answered._asdict()),
-        "chain": pa.table({"notes": [json.dumps(small | {"choices": stream.choices} | notes)]}),
+        "choices": pa.Table.from_pylist([stream.choices]),
+        "chain": pa.table({"notes": [json.dumps(small | notes)]}),
     }
 
 
@@ -52,7 +53,7 @@ def from_tables(tables: Compared) -> Stream:
         np.array(notes["context_sum"]),
         np.array(notes["weights"]),
         Answered(*arrays("answered")),
-        notes["choices"],
+        tables["choices"].to_pylist()[0],
     )
 
 

@@ -15,6 +15,13 @@ _TEMPLATES.filters["percent"] = "{:.0%}".format
 _TEMPLATES.filters["f1"] = "{:.3f}".format
 
 
+def _choices(resources: Resources, result: Result) -> dict[str, int] | None:
+    """The streaming optimizer's."""
+    if "choices" not in result.snapshot.parts:
+        return None
+    return resources.snapshots.read(result.snapshot, "choices").to_pylist()[0]
+
+
 @restartable
 def render_report(resources: Resources) -> str:
     result, state = Result.of(resources), status(resources)
@@ -29,5 +36,6 @@ def render_report(resources: Resources) -> str:
         sizes=figures.sizes(result),
         doubtful=figures.doubtful(result),
         workers=figures.workers(result, questions, votes),
+        choices=_choices(resources, result),
         purposes=Counter(purpose[vote.question] for vote in votes).most_common(),
     )

@@ -46,11 +46,7 @@ class Result:
         return position
 
     def named(self, name: str) -> RecordId:
-        """Users name a record by its id, or as ``source:id`` where sources are named."""
-        source, _, id = (
-            name.strip().partition(":") if self.records.has_named_sources else ("", "", name.strip())
-        )
-        return RecordId(source, id)
+        return RecordId.parse(name, named_sources=self.records.has_named_sources)
 
     def name(self, position: int) -> RecordId:
         return self.records.ids_at(np.array([position]))[0]

@@ -99,12 +99,17 @@ class Snapshots:
         """Make ``base`` with these changes current."""
         version, files = base.version + 1, dict(base.parts)
         new: dict[str, pa.Table] = {}
+
+        def file_of(part: str, piece: pa.Table | str) -> str:
+            if isinstance(piece, str):
+                return piece
+            name = next((name for name in new if new[name] is piece), _file_name(version, part, "parquet"))
+            new[name] = piece
+            return name
+
         for part, pieces in parts.items():
-            names = []
-            for piece in [pieces] if isinstance(pieces, pa.Table) else pieces or ():
-                names.append(piece if isinstance(piece, str) else _file_name(version, part, "parquet"))
-                new |= {} if isinstance(piece, str) else {names[-1]: piece}
-            files[part] = tuple(names)
+            pieces = [pieces] if isinstance(pieces, pa.Table) else pieces or ()
+            files[part] = tuple(file_of(part, piece) for piece in pieces)
         files = {part: names for part, names in files.items() if names}
         name = _file_name(version, "manifest", "json")
         snapshot = Snapshot(name, version, files, {**base.facts, **facts})

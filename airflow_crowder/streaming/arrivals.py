@@ -17,7 +17,9 @@ from airflow_crowder.streaming.senses import by_sense
 from airflow_crowder.streaming.state import Stream, appended, single_mentions
 
 # A new form brings its neighbours' clusters into play, down to these log-odds.
-_WITHIN_REACH = -4.5
+_WITHIN_REACH = -4.0
+# A form is looked at again each time that its mentions have grown by half.
+_GROWTH = np.log(1.5)
 
 
 def absorb(
@@ -45,16 +47,24 @@ def absorb(
     )
     del vectors, arrived
     stream = by_sense(stream, np.arange(old_items, len(stream.items.form)))
-    touched = np.unique(form)
-    stream = compressed(stream, touched)
+    arrivals = np.bincount(form, minlength=len(texts))
+    stream = compressed(stream, np.flatnonzero(arrivals))
+    grown = np.flatnonzero(
+        np.log(stream.mentions) // _GROWTH != np.log((stream.mentions - arrivals).clip(0.1)) // _GROWTH
+    )
+    scattered = np.flatnonzero((arrivals > 0) & (np.bincount(stream.items.form) > 1))
 
     table = FormTable(texts)
-    stream = with_edges(stream, table, np.arange(known, len(texts)), touched, executor)
+    stream = with_edges(stream, table, np.arange(known, len(texts)), grown, executor)
     left, right, logit = stream.edges
     reaching = (right >= known) & (logit > _WITHIN_REACH)
     stream = _closest(stream, known, home)
     return resampled(
-        stream, table, np.union1d(touched, left[reaching]), [seed, len(stream.item_of)], executor
+        stream,
+        table,
+        np.concatenate([grown, scattered, left[reaching]]),
+        [seed, len(stream.item_of)],
+        executor,
     )
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.matching.nearest import nearest
+from airflow_crowder.matching.strings import sort_order
 from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.pairs import Pairs
@@ -17,20 +18,22 @@ from airflow_crowder.streaming.state import Edges, Stream
 _BY_LETTERS, _WINDOW, _BY_CONTEXT = 8, 3, 4
 # Synonyms that share no letters are looked for only among the commonest forms, where they matter most.
 _ALL_PAIRS, _COMMON_FOR_CONTEXT, _COMMON_FOR_INITIALS = 40, 1000, 20_000
-_NEGLIGIBLE = -5.5
+_NEGLIGIBLE = -4.5
 
 
-def with_edges(stream: Stream, table: FormTable, new: Ints, touched: Ints, executor: Executor) -> Stream:
-    """Find neighbours for the ``new`` forms, and score again the edges of those ``touched`` by new mentions."""
+def with_edges(stream: Stream, table: FormTable, new: Ints, grown: Ints, executor: Executor) -> Stream:
+    """Find neighbours for the ``new`` forms, and score again the edges of those that have ``grown``."""
     size, old = len(stream.texts), stream.edges
     found = [nearest(table.grams, new, _BY_LETTERS, np.full(size, -1), executor), *_other_ways(stream, new)]
-    codes = np.unique(np.concatenate([some.codes for some in found]))
-    pairs = Pairs.from_codes(size, codes[~np.isin(codes, Pairs(size, old.left, old.right).codes)])
+    codes = pc.unique(np.concatenate([some.codes for some in found]))
+    had = pa.array(Pairs(size, old.left, old.right).codes)
+    codes = codes.filter(pc.invert(pc.is_in(codes, value_set=had.filter(pc.is_in(had, value_set=codes)))))
+    pairs = Pairs.from_codes(size, np.sort(codes))
     filled = table.texts != ""
     pairs = pairs[filled[pairs.left] & filled[pairs.right] & (pairs.left != pairs.right)]
 
-    is_touched = np.bincount(touched, minlength=size) > 0
-    again = np.flatnonzero(is_touched[old.left] | is_touched[old.right])
+    has_grown = np.bincount(grown, minlength=size) > 0
+    again = np.flatnonzero(has_grown[old.left] | has_grown[old.right])
     scored = affinities(
         stream, table, np.append(old.left[again], pairs.left), np.append(old.right[again], pairs.right)
     )
@@ -50,8 +53,8 @@ def affinities(stream: Stream, table: FormTable, left: Ints, right: Ints) -> Flo
 
 def _other_ways(stream: Stream, new: Ints) -> Iterator[Pairs]:
     size, texts = len(stream.texts), pa.array(stream.texts, pa.string())
-    order = pc.sort_indices(texts).to_numpy().astype(np.int64)
-    at = np.flatnonzero(np.isin(order, new))
+    order = sort_order(texts)
+    at = np.flatnonzero(np.isin(order, new, kind="table"))
     for step in range(-_WINDOW, _WINDOW + 1):
         yield Pairs.between(size, order[at], order[(at + step).clip(0, size - 1)])
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from numba import njit
 
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.streaming.contexts import BUCKETS, DIMENSIONS
@@ -15,6 +15,9 @@ from airflow_crowder.streaming.forms import PRIOR, Forms, FormTable
 FOCUS, FOCUS_IF_AMBIGUOUS = 6.0, 16.0
 # A form's contexts say half of what they could when it has this many mentions.
 _HALF_RELIABLE = 3
+# Contexts are kept as 16-bit floats, which Numba cannot read and NumPy converts slowly.
+_HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+_CHOICES = ("exact", "early", "skipped", "compressed", "left_open", "reopened")
 
 
 class Items(NamedTuple):
@@ -34,10 +37,16 @@ class Items(NamedTuple):
 
     def sums(self, which: Ints, group: Ints, groups: int) -> Floats:
         """The contexts of the items ``which``, added up in their groups."""
-        weights = csr_array(
-            (self.mentions[which].astype(np.float32), (group, np.arange(len(which)))), (groups, len(which))
-        )
-        return weights @ self.context[which].astype(np.float32)
+        return _sums(self.context.view(np.uint16), _HALVES, self.mentions, which, group, groups)
+
+
+@njit(cache=True, nogil=True)
+def _sums(bits: Ints, value: Floats, mentions: Ints, which: Ints, group: Ints, groups: int) -> Floats:
+    found = np.zeros((groups, bits.shape[1]), np.float32)
+    for at, item in enumerate(which):
+        for dimension in range(bits.shape[1]):
+            found[group[at], dimension] += np.float32(mentions[item]) * value[bits[item, dimension]]
+    return found
 
 
 def single_mentions(form: Ints, context: Floats, mention: Ints, cluster: Ints, worlds: int) -> Items:
@@ -92,7 +101,7 @@ class Stream:
     context_sum: Floats
     weights: Floats
     answered: Answered
-    choices: dict[str, int] = field(default_factory=dict)  # the optimizer's, counted
+    choices: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_CHOICES, 0))  # the optimizer's
 
     @classmethod
     def empty(cls, worlds: int) -> "Stream":
@@ -136,5 +145,5 @@ class Stream:
     def counting(self, **choices: int) -> "Stream":
         return replace(
             self,
-            choices=self.choices | {name: self.choices.get(name, 0) + int(n) for name, n in choices.items()},
+            choices=self.choices | {name: self.choices[name] + int(n) for name, n in choices.items()},
         )

@@ -1,0 +1,60 @@
+"""The exports and reports that the job has written, which hold records' text."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from markupsafe import escape
+
+from airflow_crowder.model.records import RecordId, Records
+from airflow_crowder.stages.resources import Resources
+from airflow_crowder.store.erasure import copies_written, note_copy
+from airflow_crowder.tables.locations import File, locate
+from airflow_crowder.tables.read import read_file
+from airflow_crowder.tables.write import write_table
+
+# How the report begins a record.
+_RECORD = '<div class="record"><bdi>'
+
+
+def held_by_copies(resources: Resources, record: RecordId) -> bool:
+    ours = (locate(location) for location, unchanged in copies_written(resources.ledger).items() if unchanged)
+    return any(_without(file, [record]) is not None for file in ours)
+
+
+def erase_from_copies(resources: Resources, records: Sequence[RecordId]) -> Iterator[str]:
+    """Take the records' rows out, and yield the files that are no longer ours to change."""
+    for location, unchanged in copies_written(resources.ledger).items():
+        file = locate(location)
+        if not unchanged:
+            yield f"{file}, which has been changed or moved since it was written"
+        elif (rest := _without(file, records)) is not None:
+            if isinstance(rest, pa.Table):
+                write_table(rest, file)
+            else:
+                with file.replace() as stream:
+                    stream.write(rest)
+            note_copy(resources.ledger, location)
+
+
+def _without(file: File, records: Sequence[RecordId]) -> pa.Table | bytes | None:
+    """What is left of a file without the records, or ``None`` if it has none of them."""
+    if file.name.lower().endswith((".html", ".htm")):
+        with file.filesystem.open_input_stream(file.path) as stream:
+            head, *rows = stream.read().decode().split(_RECORD)
+        theirs = tuple(f"{escape(record)}</bdi>" for record in records)
+        kept = [row.partition("</div>")[2] if row.startswith(theirs) else _RECORD + row for row in rows]
+        return "".join([head, *kept]).encode() if any(row.startswith(theirs) for row in rows) else None
+    if file.name.lower().endswith(".parquet"):
+        table = pq.read_table(file.path, filesystem=file.filesystem)
+    else:
+        table = read_file(file, "entity_id", "utf-8").table
+    # An export starts with the source, if there are several, and the id.
+    before = table.column_names.index("entity_id")
+    index = {
+        "source": table.column(0) if before > 1 else pa.repeat("", len(table)),
+        "id": table.column(before - 1),
+    }
+    at = Records(pa.table(index), table).locate(records)
+    return table.filter(~np.isin(np.arange(len(table)), at)) if (at >= 0).any() else None
