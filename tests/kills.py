@@ -16,7 +16,10 @@ from airflow_crowder.tables.locations import File
 _processes = multiprocessing.get_context("forkserver")
 _ours = [
     "api",
-    "stages.select",
+    "stages.rounds",
+    "presets.default",
+    "presets.paper",
+    "presets.stream",
     "crowds.connect",
     "crowds.spreadsheet",
     "crowds.mturk",

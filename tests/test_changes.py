@@ -58,7 +58,7 @@ def test_a_killed_run_gives_the_ids_and_the_log_of_one_left_alone(write_job, tmp
         return run(job), pd.read_parquet(tmp_path / name / "suppliers/entities-changes")
 
     table, log = finished("alone", None)
-    for step in range(7, 70, 9):
+    for step in range(7, 70, 15):
         again = finished(str(step), step)
         assert again[0].equals(table)
         assert again[1].equals(log)

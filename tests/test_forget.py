@@ -85,19 +85,16 @@ def test_a_report_loses_the_records_line(write_job, tmp_path):
 def test_questions_leave_their_platform_and_votes_are_kept(people, tmp_path):
     run(job := job_for(people.settings, tmp_path, batch_size=6))
     with open_job(job) as resources:
-        answered, waiting = resources.ledger.questions()[:2]
-        people.answer(job, answered.key, "yes")
-        names = [
-            resources.records(resources.loaded()).text_at([int(q.left.id[6]) * 2], ["name"])
-            for q in (answered, waiting)
-        ]
-        left = forget(resources, [side.id for q in (answered, waiting) for side in (q.left, q.right)])[
-            "out_of_reach"
-        ]
-    assert (status(job)["answers"], status(job)["open_questions"]) == (1, 4)
+        questions = resources.ledger.questions()
+        people.answer(job, questions[0].key, "yes")
+        firms = {side.id[6] for question in questions[:2] for side in (question.left, question.right)}
+        ids = [f"hidden{firm}{copy}" for firm in firms for copy in (0, 1)]
+        left = forget(resources, ids)["out_of_reach"]
+    theirs = sum(bool({question.left.id, question.right.id} & set(ids)) for question in questions)
+    assert (status(job)["answers"], status(job)["open_questions"]) == (1, 6 - theirs)
     if isinstance(people, Turkers):
-        assert sum(copy.startswith("HIT") for copy in left) == 2
+        assert sum(copy.startswith("HIT") for copy in left) == theirs
         return
-    for [record] in names:
-        assert record["name"].strip() not in people.text(job)
-        assert holders(tmp_path, record["name"].strip().lower()) == {"records.csv"}
+    for name in pd.read_csv(tmp_path / "records.csv", index_col="id").name[ids].str.split().str[0]:
+        assert name not in people.text(job)
+        assert holders(tmp_path, name.lower()) == {"records.csv"}

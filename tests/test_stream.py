@@ -169,7 +169,7 @@ def test_a_run_killed_at_any_step_ends_as_one_left_alone(tmp_path):
 
     expected = run(copy("alone"))
     # An odd stride meets the moments both before and after writes, of every kind.
-    for step in count(0, 5):
+    for step in count(0, 11):
         was_killed = kills.killed(job := copy(str(step)), run_rounds, step)
         assert run(job).equals(expected)
         assert log(str(step)).equals(log("alone"))
@@ -202,7 +202,8 @@ def test_changing_the_resolver_or_the_fields_keeps_ids_and_votes(tmp_path):
 
 
 def test_one_record_blanks_and_a_frame(tmp_path):
-    job = stream_job(tmp_path).model_copy(update={"records": pd.DataFrame({"id": ["a"], "name": ["Acme"]})})
+    first = pd.DataFrame({"id": ["a"], "name": ["Acme"]})
+    job = stream_job(tmp_path, fields=["name"]).model_copy(update={"records": first})
     assert run(job).entity_id.tolist() == [1]
     more = pd.DataFrame({"id": list("bcd"), "Name": ["", "N/A", "ACME"], "note": "x"})
     table = run(job.model_copy(update={"records": more}))

@@ -24,6 +24,8 @@ from airflow_crowder.streaming.members import Members, an_empty_cluster, items_o
 from airflow_crowder.streaming.optimizer import Rule
 
 _GROUP_MOVES = 0.4
+# Scoring takes time for each form that moves. The move back would be refused as well, so the balance holds.
+_MOST_FORMS_AT_ONCE = 64
 # Beside the pulls of an item's neighbours. Any item at all may be picked, so that every clustering can be reached.
 _PULL_TO_BE_ALONE, _PULL_OF_ANY = 0.3, 0.02
 _SETTLING_SWEEPS, _LEAST_PULL_TO_SETTLE = 4, 0.3
@@ -51,7 +53,7 @@ class Part(NamedTuple):
     neighbors: Neighbors
     answers: Answers
     doubt: Floats  # per item: how often a proposal starts there
-    leads: Flags  # per item: whether it proposes its form's moves when the chain settles
+    leads: Flags  # per item: whether it stands for its form in its cluster
     labels: Ints
 
 
@@ -132,7 +134,7 @@ def _propose(chain: _Chain, seed: int, pulls: Floats, found: Sampled, rng: np.ra
         return
     size = _gather(chain, seed, math.nan if together else 1.0, rng)
     left = members.size[origin] - size
-    if left or members.size[to]:
+    if size and (left or members.size[to]):
         forth = _PULL_OF_ANY * members.size[to] / items if members.size[to] else _PULL_TO_BE_ALONE
         back, cuts = _PULL_OF_ANY * left / items if left else _PULL_TO_BE_ALONE, 0.0
         for item in group.items[:size]:
@@ -175,7 +177,7 @@ def _settle(chain: _Chain, found: Sampled, rng: np.random.Generator) -> None:
                         moved |= _try(chain, size, to, 1e-6, found, rng)
                     _release(chain.group, size)
                     tried = size
-                    if members.cluster[seed] != origin:
+                    if not size or members.cluster[seed] != origin:
                         break
         if not moved:
             return
@@ -183,11 +185,18 @@ def _settle(chain: _Chain, found: Sampled, rng: np.random.Generator) -> None:
 
 @kernel
 def _gather(chain: _Chain, seed: int, least_bond: float, rng: np.random.Generator) -> int:
-    """Group what is tied to ``seed`` in its cluster: by bonds above the least, or by chance if that is NaN."""
+    """Group what is tied to ``seed`` in its cluster: by bonds above the least, or by chance if that is NaN.
+
+    Returns the group's size, or 0 if it has too many forms.
+    """
     neighbors, group, cluster = chain.part.neighbors, chain.group, chain.members.cluster
-    group.items[0], group.inside[seed], size, done = seed, True, 1, 0
+    group.items[0], group.inside[seed], size, done, forms = seed, True, 1, 0, 0
     while done < size and least_bond != 1:
         item, done = group.items[done], done + 1
+        forms += chain.part.leads[item]
+        if forms > _MOST_FORMS_AT_ONCE:
+            _release(group, size)
+            return 0
         for edge in range(neighbors.start[item], neighbors.start[item + 1]):
             other = neighbors.other[edge]
             if cluster[other] == cluster[seed] and not group.inside[other]:  # noqa: SIM102

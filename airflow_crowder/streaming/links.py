@@ -45,12 +45,12 @@ class Links(NamedTuple):
 
 def find_links(stream: Stream, entity: Ints, worlds: Ints) -> Links:
     """``entity`` and ``worlds`` give each item's entity, in the result and in each sample."""
-    size = np.bincount(entity, stream.items.mentions)[entity]
+    size = np.bincount(entity, stream.items.mentions).astype(float)[entity]
     possible = _possible_links(stream, entity, size)
     together = entity[possible.left] == entity[possible.right]
     inner, below = _inner(possible.take(together), stream.items.mentions)
     outer = _outer(possible.take(~together), entity)
-    left, right, logit, voted, _ = map(np.concatenate, zip(inner, outer, strict=True))
+    left, right, logit, voted, _ = _joined(inner, outer)
     stakes = np.append(below * (size[inner.left] - below), size[outer.left] * size[outer.right])
     together = np.arange(len(left)) < len(below)
     wrong = (worlds[left] == worlds[right]) != together[:, None]
@@ -68,6 +68,10 @@ class _Possible(NamedTuple):
         return _Possible._make(values[which] for values in self)
 
 
+def _joined(*parts: tuple[np.ndarray, ...]) -> _Possible:
+    return _Possible._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
 def _possible_links(stream: Stream, entity: Ints, size: Floats) -> _Possible:
     """The pairs with answers, the edges that matter, and a last resort for each entity that no edges connect."""
     (left, right, logit), answered = item_edges(stream, np.arange(len(entity))), stream.answered
@@ -77,7 +81,8 @@ def _possible_links(stream: Stream, entity: Ints, size: Floats) -> _Possible:
     at_risk = np.where(entity[left] == entity[right], np.inf, expit(logit) * size[left] * size[right])
     merges = at_risk[np.isfinite(at_risk)]
     least = np.partition(merges, -_MOST_MERGES)[-_MOST_MERGES] if len(merges) > _MOST_MERGES else 0
-    left, right, logit = (values[at_risk >= max(least, _NEGLIGIBLE)] for values in (left, right, logit))
+    kept = at_risk >= max(least, _NEGLIGIBLE)
+    left, right, logit = left[kept], right[kept], logit[kept]
     typical = np.log(stream.items.mentions) / 4
     edges = left, right, logit, np.zeros(len(left), bool), logit + typical[left] + typical[right]
 
@@ -90,7 +95,7 @@ def _possible_links(stream: Stream, entity: Ints, size: Floats) -> _Possible:
     others = np.flatnonzero(founder[entity] != np.arange(len(entity)))
     ones = np.ones(len(others))
     last = others, founder[entity[others]], _UNLINKED * ones, ones < 0, -2 * _FIRST * ones
-    return _Possible._make(map(np.concatenate, zip(answers, edges, last, strict=True)))
+    return _joined(answers, edges, last)
 
 
 def _inner(possible: _Possible, mentions: Ints) -> tuple[_Possible, Floats]:

@@ -17,7 +17,7 @@ def streamed(
 ) -> list[dict[str, Any]]:
     """One run per batch as it arrives, with no answers; then one per budget. Figures after each budget."""
     records, truth = read_text(data_folder() / name / "records.csv"), data_folder() / name / "truth.csv"
-    crowd = {"kind": "simulated", "truth": truth} | settings.pop("crowd", {})
+    crowd = {"kind": "simulated", "truth": truth} | settings.get("crowd", {})
     with TemporaryDirectory() as folder:
 
         def job(answers: int) -> Job:

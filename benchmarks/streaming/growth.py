@@ -1,8 +1,8 @@
-"""What each batch of a long generated stream costs, from its file to the published table."""
+"""What an early and the last batch of a long generated stream cost, from the file to the published table."""
 
 import resource
+import shutil
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,29 +15,47 @@ from airflow_crowder.demo.mentions import generate_mentions
 from airflow_crowder.stages.resources import Resources
 from airflow_crowder.stages.rounds import run_rounds
 
+_REPEATS = 3
 
-def batch_costs(batches: int, size: int) -> Iterator[dict[str, Any]]:
-    """Each run starts with nothing in memory, as a scheduled one does. The last also has the accuracy."""
-    with TemporaryDirectory() as folder:
-        job = Job(
-            name="stream",
-            records=f"{folder}/batch-*.parquet",
-            resolver="mcmc",
-            workspace=folder,
-            dask={"workers": 0},
-        )
-        truths = []
-        for number in range(batches):
+
+def batch_costs(batches: int, size: int, early: int) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """The best of a few runs of batch number ``early`` and of the last, in turns; and the whole stream's figures."""
+    with TemporaryDirectory() as name:
+        folder, truths, seconds = Path(name, "stream"), [], 0.0
+        folder.mkdir()
+        for number in range(1, batches + 1):
             records, truth = generate_mentions(size, number)
-            pq.write_table(records, Path(folder, f"batch-{number:04}.parquet"))
+            pq.write_table(records, folder / f"batch-{number:04}.parquet")
             truths.append(truth)
-            results: list[dict[str, Any]] = []
-            wall, cpu = time.perf_counter(), time.process_time()
-            with Resources(job) as resources:
-                run_rounds(resources, results.append)
-            found = results[-1] | {"seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
-            found["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-            if number == batches - 1:
-                pq.write_table(pa.concat_tables(truths), Path(folder, "truth.parquet"))
-                found |= evaluate(job, Path(folder, "truth.parquet"))
-            yield found
+            if number in (early, batches):
+                shutil.copytree(folder, Path(name, str(number)))
+            seconds += _run(folder)["seconds"]
+        whole = {"seconds": seconds, "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+        pq.write_table(pa.concat_tables(truths), folder / "truth.parquet")
+        whole |= evaluate(_job(folder), folder / "truth.parquet")
+
+        runs: dict[int, list[dict[str, Any]]] = {early: [], batches: []}
+        for _ in range(_REPEATS):
+            for number, found in runs.items():
+                shutil.rmtree(folder)
+                found.append(_run(shutil.copytree(Path(name, str(number)), folder)) | {"batch": number})
+        return [min(found, key=lambda run: run["cpu"]) for found in runs.values()], whole
+
+
+def _job(folder: Path) -> Job:
+    return Job(
+        name="stream",
+        records=folder / "batch-*.parquet",
+        resolver="mcmc",
+        workspace=folder,
+        dask={"workers": 0},
+    )
+
+
+def _run(folder: Path) -> dict[str, Any]:
+    """It starts with nothing of the stream in memory, as a scheduled run does."""
+    results: list[dict[str, Any]] = []
+    wall, cpu = time.perf_counter(), time.process_time()
+    with Resources(_job(folder)) as resources:
+        run_rounds(resources, results.append)
+    return results[-1] | {"seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
