@@ -1,7 +1,6 @@
 """``resolver: mcmc``: the chain takes each batch in turn, and its samples are the worlds for GCER."""
 
 import json
-from dataclasses import replace
 from functools import cached_property
 from hashlib import blake2b
 
@@ -19,7 +18,6 @@ from airflow_crowder.model.pairs import Pairs
 from airflow_crowder.model.records import Records
 from airflow_crowder.presets.base import Compared, Earlier, Model, Resolution, Scored, Selection, links_table
 from airflow_crowder.presets.checkpoint import from_tables, notes_of, to_tables
-from airflow_crowder.questions.audit import missed_shares
 from airflow_crowder.streaming.arrivals import absorb
 from airflow_crowder.streaming.binding import bound
 from airflow_crowder.streaming.outcome import Outcome
@@ -84,18 +82,17 @@ class StreamPreset:
         if taught != notes_of(compared)["taught"]:
             left, right, verdict = np.array(model["answered"][:3], np.int32)
             answered = Answered(left, right, verdict, np.array(model["answered"][3]))
-            stream = replace(stream, weights=np.array(model["weights"]), answered=answered)
-            stream = bound(
-                stream, self._read, [self._job.seed, len(stream.item_of), len(history.ballots)], executor
-            )
+            seed = [self._job.seed, len(stream.item_of), len(history.ballots)]
+            stream = bound(stream, np.array(model["weights"]), answered, self._read, seed, executor)
             kept = dict(to_tables(stream, {"roles": self._roles, "taught": taught}))
             del kept["forms"], kept["context_words"]
         outcome, first = Outcome(stream), stream.items.first
         links, doubt = outcome.links, outcome.links.doubt
         pairs = Pairs.between(len(stream.item_of), first[links.left], first[links.right])
         table = links_table(pairs, np.where(links.inner, 1 - doubt, doubt), links.inner, doubt * links.stakes)
-        estimate = outcome.estimate(missed_shares(0, 0, stream.items.worlds.shape[1]))
-        return Resolution(outcome.entity[stream.item_of], estimate, table, kept, first[stream.item_of])
+        return Resolution(
+            outcome.entity[stream.item_of], outcome.estimate(), table, kept, first[stream.item_of]
+        )
 
     def select(
         self, compared: Compared, history: History, model: Model, count: int, executor: Executor

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from airflow_crowder.matching.resolvers import components
-from airflow_crowder.model.arrays import Ints
+from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.pairs import Pairs
 from airflow_crowder.streaming import contexts
@@ -16,7 +16,7 @@ from airflow_crowder.streaming.forms import FormTable
 from airflow_crowder.streaming.neighbors import affinities
 from airflow_crowder.streaming.parts import resampled
 from airflow_crowder.streaming.senses import by_sense
-from airflow_crowder.streaming.state import Stream, appended, single_mentions
+from airflow_crowder.streaming.state import Answered, Stream, appended, single_mentions
 
 Reader = Callable[[Ints], tuple[pa.ChunkedArray, pa.ChunkedArray]]
 """Gives the names and the contexts of mentions."""
@@ -25,11 +25,22 @@ Reader = Callable[[Ints], tuple[pa.ChunkedArray, pa.ChunkedArray]]
 _COMMONEST = 50_000
 
 
-def bound(stream: Stream, read: Reader, seed: Sequence[int], executor: Executor) -> Stream:
-    """``stream`` has new weights and answers, which its clusters do not yet follow."""
-    table, (left, right, _) = FormTable(stream.texts), stream.edges
+def bound(
+    stream: Stream, weights: Floats, answered: Answered, read: Reader, seed: Sequence[int], executor: Executor
+) -> Stream:
+    """The stream under new weights and answers."""
+    table, (left, right, _), were_pinned = (
+        FormTable(stream.texts),
+        stream.edges,
+        stream.items.form[stream.pinned],
+    )
+    stream = replace(stream, weights=weights, answered=answered)
     stream = replace(stream, edges=stream.edges._replace(logit=affinities(stream, table, left, right)))
-    stream = _repaired(_pinned(stream, read))
+    stream = _pinned(stream, read)
+    items = stream.items
+    asked_about = np.isin(items.form, np.append(were_pinned, items.form[stream.pinned]))
+    concerned = items.form[np.isin(items.cluster, items.cluster[asked_about])]
+    stream = _repaired(stream)
     ambiguous = _ambiguous(stream)
     opened = np.setdiff1d(ambiguous, stream.ambiguous)
     stream = replace(stream, ambiguous=ambiguous)
@@ -40,7 +51,8 @@ def bound(stream: Stream, read: Reader, seed: Sequence[int], executor: Executor)
         )
         stream = by_sense(stream, np.flatnonzero(np.isin(stream.items.form, opened) & ~stream.pinned))
         stream = compressed(stream, opened)
-    return resampled(stream, table, np.argsort(-stream.mentions, kind="stable")[:_COMMONEST], seed, executor)
+    commonest = np.argsort(-stream.mentions, kind="stable")[:_COMMONEST]
+    return resampled(stream, table, np.append(commonest, concerned), seed, executor)
 
 
 def entities(stream: Stream, clusters: Ints) -> Ints:

@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy.special import gammaincinv
 
 from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.questions.estimate import Estimate, summarize
 from airflow_crowder.streaming.binding import entities
 from airflow_crowder.streaming.links import Links, find_links
 from airflow_crowder.streaming.state import Stream
+
+# Synonyms that the model cannot see add a share of true pairs. It has a gamma prior, which each answer narrows.
+_MISSED_SHAPE, _MISSED_RATE, _PER_ANSWER = 0.5, 4.0, 0.25
 
 
 class Counts(NamedTuple):
@@ -36,9 +40,12 @@ class Outcome:
         found.agreement[order] = found.agreement.copy()
         return found
 
-    def estimate(self, missed: Floats) -> Estimate:
-        """``missed`` is, per world, the true pairs that no edge leads to, as a share of the others."""
+    def estimate(self) -> Estimate:
         claimed, shared, true, agreement = self.counts
+        quantiles = (np.arange(len(true)) + 0.5) / len(true)
+        missed = gammaincinv(_MISSED_SHAPE, quantiles) / (
+            _MISSED_RATE + _PER_ANSWER * len(self.stream.answered.left)
+        )
         # Merges too unlikely for a sample still add up.
         unsampled = ~self.links.inner & ~self.links.by_worlds.any(axis=1)
         true = true * (1 + missed) + (self.links.stakes * self.links.doubt)[unsampled].sum()

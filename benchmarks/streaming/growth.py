@@ -19,7 +19,7 @@ _REPEATS = 3
 
 
 def batch_costs(batches: int, size: int, early: int) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """The best of a few runs of batch number ``early`` and of the last, in turns; and the whole stream's figures."""
+    """The best of a few runs of batch ``early`` and of the last, in turns; and the whole stream's figures."""
     with TemporaryDirectory() as name:
         folder, truths, seconds = Path(name, "stream"), [], 0.0
         folder.mkdir()
