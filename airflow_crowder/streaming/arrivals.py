@@ -48,7 +48,7 @@ def absorb(
     del vectors, arrived
     stream = by_sense(stream, np.arange(old_items, len(stream.items.form)))
     arrivals = np.bincount(form, minlength=len(texts))
-    stream = compressed(stream, np.flatnonzero(arrivals))
+    stream = compressed(stream)
     grown = np.flatnonzero(
         np.log(stream.mentions) // _GROWTH != np.log((stream.mentions - arrivals).clip(0.1)) // _GROWTH
     )

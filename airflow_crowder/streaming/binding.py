@@ -50,7 +50,7 @@ def bound(
             reopened=len(opened)
         )
         stream = by_sense(stream, np.flatnonzero(np.isin(stream.items.form, opened) & ~stream.pinned))
-        stream = compressed(stream, opened)
+        stream = compressed(stream)
     commonest = np.argsort(-stream.mentions, kind="stable")[:_COMMONEST]
     return resampled(stream, table, np.append(commonest, concerned), seed, executor)
 

@@ -3,40 +3,66 @@
 from dataclasses import replace
 
 import numpy as np
+from numba import njit
 
-from airflow_crowder.model.arrays import Flags, Ints
+from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.streaming.optimizer import trained_costs, worth_compressing
 from airflow_crowder.streaming.parts import LEAST_PROPOSALS
 from airflow_crowder.streaming.state import Items, Stream
 
 
-def compressed(stream: Stream, forms: Ints) -> Stream:
-    """Compress those of the clusters with these forms for which the optimizer finds it worthwhile."""
+def compressed(stream: Stream) -> Stream:
+    """Compress the clusters for which the optimizer finds it worthwhile."""
     items = stream.items
-    inside = np.flatnonzero(
-        np.isin(items.cluster, items.cluster[np.isin(items.form, forms, kind="table")], kind="table")
+    into = keepers(items.form, items.cluster, stream.pinned)
+    cluster, (sizes, runs, activity, velocity) = _repeating(
+        items.cluster, into, items.activity, items.velocity
     )
-    cluster = np.unique(items.cluster[inside], return_inverse=True)[1]
-    keeper = keepers(items.form[inside], cluster, stream.pinned[inside])
-    sizes, runs = np.bincount(cluster), np.bincount(cluster, keeper == np.arange(len(inside))).astype(int)
-    activity = np.bincount(cluster, np.maximum(items.activity[inside], LEAST_PROPOSALS))
-    worthwhile = worth_compressing(
-        trained_costs(), sizes, runs, activity, np.bincount(cluster, items.velocity[inside])
-    )
-    into = np.arange(len(items.form))
-    into[inside[worthwhile[cluster]]] = inside[keeper[worthwhile[cluster]]]
+    worthwhile = worth_compressing(trained_costs(), sizes, runs, activity, velocity)
+    stream = stream.counting(compressed=worthwhile.sum(), left_open=(~worthwhile).sum())
+    if not worthwhile.any():
+        return stream
+    if not worthwhile.all():
+        staying = np.flatnonzero(np.append(~worthwhile, False)[cluster])
+        into[staying] = staying
     items, place = merged(items, into)
-    stream = stream.counting(compressed=worthwhile.sum(), left_open=(~worthwhile & (runs < sizes)).sum())
     return replace(stream, items=items, item_of=place[stream.item_of])
 
 
+@njit(cache=True, nogil=True)
 def keepers(form: Ints, cluster: Ints, pinned: Flags) -> Ints:
     """Per item, the one that its run would become: the first pinned one, or else the first. A pinned one stays."""
-    order = np.argsort((cluster.astype(np.int64) * (form.max() + 1) + form) * 2 + ~pinned, kind="stable")
-    opens = (np.diff(cluster[order], prepend=-1) != 0) | (np.diff(form[order], prepend=-1) != 0)
-    keeper = np.empty(len(form), np.int64)
-    keeper[order] = order[opens][np.cumsum(opens) - 1]
-    return np.where(pinned, np.arange(len(form)), keeper)
+    # Per form, a linked list of its keepers, one for each cluster.
+    keeper, latest, earlier = np.arange(len(form)), np.full(form.max() + 1, -1), np.empty(len(form), np.int64)
+    for turn in (True, False):
+        for item in range(len(form)):
+            if pinned[item] == turn:
+                found = latest[form[item]]
+                while found >= 0 and cluster[found] != cluster[item]:
+                    found = earlier[found]
+                if found < 0:
+                    earlier[item], latest[form[item]] = latest[form[item]], item
+                elif not turn:
+                    keeper[item] = found
+    return keeper
+
+
+@njit(cache=True, nogil=True)
+def _repeating(label: Ints, keeper: Ints, activity: Floats, velocity: Floats) -> tuple[Ints, Floats]:
+    """Numbers the clusters with repeats, and -1 the others. For the former: items, runs, activity and velocity."""
+    number, count = np.full(label.max() + 1, -1, np.int32), 0
+    for item in range(len(label)):
+        if keeper[item] != item and number[label[item]] < 0:
+            number[label[item]], count = count, count + 1
+    cluster, totals = np.empty(len(label), np.int32), np.zeros((count, 4))
+    for item in range(len(label)):
+        own = cluster[item] = number[label[item]]
+        if own >= 0:
+            totals[own, 0] += 1
+            totals[own, 1] += keeper[item] == item
+            totals[own, 2] += max(activity[item], LEAST_PROPOSALS)
+            totals[own, 3] += velocity[item]
+    return cluster, totals.T
 
 
 def merged(items: Items, into: Ints) -> tuple[Items, Ints]:

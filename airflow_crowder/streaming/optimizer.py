@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from airflow_crowder.model.arrays import Flags, Ints
+from airflow_crowder.model.arrays import Flags, Floats
 from airflow_crowder.streaming.kernel import kernel
 
 EXACT, EARLY, SKIPPED = range(3)
@@ -52,9 +52,7 @@ def worth_sampling(rule: Rule, items: int, mass: float) -> bool:
     return items >= rule.early_from and mass >= rule.least_mean_share * items
 
 
-def worth_compressing(
-    costs: Costs, items: Ints, runs: Ints, activity: np.ndarray, velocity: np.ndarray
-) -> Flags:
+def worth_compressing(costs: Costs, items: Floats, runs: Floats, activity: Floats, velocity: Floats) -> Flags:
     """Per entity, whether the paper's utility is positive.
 
     ``activity`` is the proposals that it can expect, from those over its life. ``velocity`` is how many of its

@@ -34,20 +34,31 @@ def train() -> None:
 def scoring() -> None:
     """The paper's Figure 4."""
     run_method("optimizer", *scene(10, 3, 100), 10)  # loads the kernels
-    for title, forms, proposals in (("Names repeat", usual_forms, 50_000), ("No name repeats", int, 2000)):
+    for title, forms, most_pairs in (
+        ("Names repeat", usual_forms, 10**10),
+        ("No name repeats", int, 3 * 10**7),
+    ):
         rows = []
         for size in SIZES:
             start, runs = scene(size, forms(size), 200_000), {method: list[Timing]() for method in METHODS}
-            for _ in range(5):
+            proposals = min(50_000, most_pairs // size)
+            for _ in range(7):
                 for method, found in runs.items():
-                    if not found or found[0].seconds < 3:
+                    if not found or found[0].seconds < 2:
                         found.append(run_method(method, *start, proposals))
             best = {method: min(found) for method, found in runs.items()}
             ours, fixed = best["optimizer"].seconds, min(best[method].seconds for method in FIXED)
             ratios = f"{ours / fixed:.2f}", f"{best['baseline'].seconds / ours:.1f}"
-            rows.append([f"{size:,}", *(f"{t.seconds:.2f} ({t.f1:.3f})" for t in best.values()), *ratios])
-        header = ["Entity size", *METHODS, "Optimizer / best fixed", "Baseline / optimizer"]
-        print_table(f"{title}: seconds for {proposals:,} proposals (F1)", header, rows)
+            rows.append(
+                [
+                    f"{size:,}",
+                    f"{proposals:,}",
+                    *(f"{t.seconds:.3g} ({t.f1:.3f})" for t in best.values()),
+                    *ratios,
+                ]
+            )
+        header = ["Entity size", "Proposals", *METHODS, "Optimizer / best fixed", "Baseline / optimizer"]
+        print_table(f"{title}: CPU seconds (F1)", header, rows)
 
 
 def compression() -> None:

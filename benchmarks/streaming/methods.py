@@ -34,7 +34,7 @@ def run_method(method: str, scene: Scene, table: FormTable, proposals: int) -> T
     """CPU time for all that the method needs: compressing, building the graph and the proposals."""
     start, stream = time.process_time(), scene
     if method == "optimizer":
-        stream = compressed(scene, np.arange(len(scene.texts)))
+        stream = compressed(scene)
     elif method == "compression":
         stream = all_compressed(scene)
     rule = FIXED.get(method, optimized_rule(trained_costs()))
