@@ -19,7 +19,7 @@ from pydantic_core import PydanticCustomError
 
 from airflow_crowder.errors import suggest
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
 
 
 def _absolute(location: str, info: ValidationInfo | None) -> str:

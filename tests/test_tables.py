@@ -1,10 +1,13 @@
 import gzip
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from airflow_crowder import Job
+from airflow_crowder import InputError, Job
+from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.sources import read_records
+from airflow_crowder.tables.write import write_table
 
 ROWS = [("007", "Müller, A", "NA"), ("NA", "=1+1", "")]
 CLEAN = 'id,name,city\n007,"Müller, A",NA\nNA,=1+1,\n'
@@ -57,3 +60,17 @@ def test_a_glob_joins_files_and_passes_over_hidden_ones(tmp_path):
     }.items():
         (tmp_path / name).write_text(text)
     assert rows(records=f"{tmp_path}/*.csv") == [("1", "x"), ("2", "y")]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({f"c{i}": ["x", "y"] for i in range(2000)}, "header: 2,001 columns, but at most 2,000"),
+        ({"name": ["x", "y" * 131_073]}, r"(line|row) [23]: .*131,?072"),
+    ],
+)
+def test_a_table_beyond_the_limits_is_refused(tmp_path, suffix, columns, expected):
+    write_table(pa.table({"id": ["1", "2"], **columns}), locate(file := f"{tmp_path}/t.{suffix}"))
+    with pytest.raises(InputError, match=expected):
+        rows(records=file)

@@ -1,14 +1,15 @@
-"""Reading CSV, Parquet, JSON Lines and DataFrames as text."""
+"""Reading CSV, Excel, Parquet, JSON Lines and DataFrames as text."""
 
 import json
 from io import TextIOWrapper
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from airflow_crowder.errors import InputError
+from airflow_crowder.tables.cells import cell_text
 from airflow_crowder.tables.delimited import read_delimited
 from airflow_crowder.tables.locations import File, expand
 from airflow_crowder.tables.text_table import TextTable
@@ -34,12 +35,19 @@ def read_tables(
 
 def read_file(file: File, id_column: str, encoding: str) -> TextTable:
     name = file.name.lower().removesuffix(".gz")
-    if name.endswith((".xls", ".xlsx", ".ods", ".zip")):
-        raise InputError(f"{file}: this format is not read. Save the table as CSV, Parquet or JSON Lines.")
+    if name.endswith((".xls", ".xlsb", ".ods", ".numbers", ".zip")):
+        raise InputError(
+            f"{file}: this format is not read. Save the table as CSV, .xlsx, Parquet or JSON Lines."
+        )
     try:
         if name.endswith((".parquet", ".pq")):
             with file.filesystem.open_input_file(file.path) as source:
                 return _from_arrow(str(file), pq.ParquetFile(source).read())
+        if name.endswith((".xlsx", ".xlsm")):
+            from airflow_crowder.tables.workbook import read_workbook  # openpyxl is slow to import
+
+            with file.filesystem.open_input_stream(file.path) as source:
+                return read_workbook(str(file), source.read(), id_column)
         with TextIOWrapper(file.filesystem.open_input_stream(file.path), encoding, newline="") as stream:
             if name.endswith((".jsonl", ".ndjson", ".json")):
                 return _read_json_lines(str(file), stream)
@@ -68,14 +76,8 @@ def _read_json_lines(name: str, stream: TextIO) -> TextTable:
         rows.append(row)
         numbers.append(number)
     header = list(dict.fromkeys(key for row in rows for key in row))
-    columns = [pa.array([_as_text(row.get(key)) for row in rows], pa.string()) for key in header]
+    columns = (pa.array([cell_text(row.get(key)) for row in rows], pa.string()) for key in header)
     return TextTable.of(name, header, columns, numbers, "line")
-
-
-def _as_text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _from_arrow(name: str, table: pa.Table) -> TextTable:
@@ -85,31 +87,24 @@ def _from_arrow(name: str, table: pa.Table) -> TextTable:
 
 
 def _text_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_floating(column.type):
-        # A column of whole numbers with a gap is often stored as floats: 60605.0 stands for "60605".
-        cells = [
-            None if x is None or x != x else f"{x:.0f}" if x.is_integer() else str(x)
-            for x in column.to_pylist()
-        ]
-    elif (
-        pa.types.is_timestamp(column.type)
+    kind = column.type
+    if (
+        pa.types.is_timestamp(kind)
         and pc.all(pc.equal(column, pc.floor_temporal(column, unit="day"))).as_py()
     ):
         return column.cast(pa.date32())  # pandas keeps dates as midnights
-    elif pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
-        cells = [_as_text(value) for value in column.to_pylist()]
-    else:
-        return column
-    return pa.chunked_array([cells], pa.string())
+    if pa.types.is_floating(kind) or pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+        return pa.chunked_array([list(map(cell_text, column.to_pylist()))], pa.string())
+    return column
 
 
 def from_frame(frame: "pd.DataFrame") -> TextTable:
     if frame.index.name is not None and frame.index.name not in frame.columns:
         frame = frame.reset_index()  # a named index may be the id
-    columns = [
+    columns = (
         _text_column(pa.array(values.astype("string") if values.dtype == object else values))
         for _, values in frame.items()
-    ]
+    )
     return TextTable.of(
         "the DataFrame", list(map(str, frame.columns)), columns, range(1, len(frame) + 1), "row"
     )

@@ -10,6 +10,18 @@ import pyarrow.compute as pc
 from airflow_crowder.errors import InputError, suggest
 from airflow_crowder.model.arrays import Ints
 
+MAX_COLUMNS = 2000
+MAX_CELL_CHARACTERS = 131_072  # also the limit of Python's CSV reader
+TITLE_ROWS = 20
+
+
+def require_few_columns(name: str, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(
+            f"{name}, header: {count:,} columns, but at most {MAX_COLUMNS:,} are read. "
+            "Keep those that tell records apart."
+        )
+
 
 def column_key(name: str) -> str:
     """Equal for names that differ only in letter case, spacing or underscores."""
@@ -30,6 +42,7 @@ class TextTable:
         cls, name: str, header: Sequence[str], columns: Iterable[pa.Array], numbers: Sequence[int], unit: str
     ) -> "TextTable":
         """Tidy what a reader found: name the unnamed columns, and drop the empty rows."""
+        require_few_columns(name, len(header))
         named: dict[str, tuple[str, pa.Array]] = {}
         filled = np.zeros(len(numbers), bool)
         for number, (title, column) in enumerate(zip(header, columns, strict=True), start=1):
@@ -38,6 +51,11 @@ class TextTable:
             if not title.strip() and not has_text.any():
                 continue
             title = title.strip() or f"column {number}"
+            if (row := pc.index(pc.greater(pc.utf8_length(column), MAX_CELL_CHARACTERS), True).as_py()) >= 0:
+                raise InputError(
+                    f"{name}, {unit} {numbers[row]}: {title!r} has over {MAX_CELL_CHARACTERS:,} characters. "
+                    "Shorten it, or remove the column."
+                )
             if column_key(title) in named:
                 raise InputError(f"{name}, header: the column {title!r} appears twice. Rename or remove one.")
             named[column_key(title)] = title, column

@@ -20,6 +20,10 @@ def write_table(table: pa.Table, file: File) -> None:
     with file.replace() as stream:
         if name.endswith(".parquet"):
             pq.write_table(table, stream)
+        elif name.endswith(".xlsx"):
+            from airflow_crowder.tables.workbook import workbook_of  # openpyxl is slow to import
+
+            stream.write(workbook_of(str(file), table))
         elif name.endswith(".jsonl"):
             for batch in table.to_batches(10_000):
                 stream.write(
