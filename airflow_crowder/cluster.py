@@ -1,14 +1,15 @@
-"""All Dask plumbing."""
+"""Running the parts of an algorithm on Dask."""
 
-import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
+import airflow_crowder
 from airflow_crowder.errors import CrowderError
 from airflow_crowder.job import Dask
 from airflow_crowder.model.executor import IN_PROCESS, Part, Result, Shared
@@ -17,23 +18,21 @@ from airflow_crowder.progress import track
 if TYPE_CHECKING:
     from distributed import Client
 
-log = logging.getLogger(__name__)
-
 # Starting workers and loading the kernels in them takes several seconds.
 WORTH_A_CLUSTER_SECONDS = 20
-CONNECT_SECONDS = 30
 # Enough to keep a large cluster busy, and few enough that an early stop wastes little.
 _PARTS_IN_FLIGHT = 256
 
 
 class DaskExecutor:
-    """Runs parts on the cluster at an address, or else on local workers that start only for large work."""
+    """Runs parts on the cluster that is named, or else on local workers that start only for large work."""
 
     def __init__(self, settings: Dask) -> None:
-        self._address = settings.address
+        self._settings = settings
         self._workers = settings.workers if settings.workers is not None else _spare_cores()
         self._client: Client | None = None
         self._cleanup = ExitStack()
+        self._closed = False
 
     def map(
         self,
@@ -44,49 +43,61 @@ class DaskExecutor:
         activity: str,
         seconds: float,
     ) -> Iterator[Result]:
-        if not self._address and (not self._workers or seconds < WORTH_A_CLUSTER_SECONDS):
+        self._require_open()
+        if not self._settings.names_a_cluster and (not self._workers or seconds < WORTH_A_CLUSTER_SECONDS):
             return IN_PROCESS.map(function, shared, parts, activity=activity, seconds=seconds)
         return track(self._on_cluster(function, shared, parts), len(parts), activity)
 
     def close(self) -> None:
-        self._client = None
+        self._client, self._closed = None, True
         self._cleanup.close()
 
     def _on_cluster(
         self, function: Callable[..., Result], shared: Any, parts: Sequence[Any]
     ) -> Iterator[Result]:
+        from distributed import KilledWorker
+
         client = self._client = self._client or self._connect()
         # As a task, the shared input can be restored when a worker dies; scattered data cannot.
         held = client.submit(_Held(shared), key=f"crowder-input-{uuid4().hex}")
-        futures = (client.submit(function, held, part, pure=False) for part in parts)
+        task = partial(_run, airflow_crowder.__version__, function)
+        futures = (client.submit(task, held, part, pure=False) for part in parts)
         running = deque(islice(futures, _PARTS_IN_FLIGHT))
-        while running:
-            yield running.popleft().result()
-            running.extend(islice(futures, 1))
+        try:
+            while running:
+                yield running.popleft().result()
+                running.extend(islice(futures, 1))
+        except KilledWorker as error:
+            raise CrowderError(
+                "Dask workers keep dying on one part of the work. Give them more memory, or see their logs."
+            ) from error
 
     def _connect(self) -> "Client":
-        from distributed import Client, SubprocessCluster
+        from airflow_crowder import dask_client
 
-        target = self._address
-        if not target:
-            log.info("Starting %d Dask workers", self._workers)
-            # LocalCluster's workers would run the `airflow` script again.
-            target = self._cleanup.enter_context(
-                SubprocessCluster(
-                    host="127.0.0.1",
-                    n_workers=self._workers,
-                    threads_per_worker=1,
-                    dashboard_address="127.0.0.1:0",
-                    scheduler_kwargs={"dashboard": False},
-                    worker_kwargs={"dashboard_address": "127.0.0.1:0"},
-                )
-            )
-        try:
-            return self._cleanup.enter_context(Client(target, timeout=CONNECT_SECONDS, set_as_default=False))
-        except OSError as error:
-            raise CrowderError(
-                f"No Dask scheduler answers at {self._address}. Check the address and that the cluster runs."
-            ) from error
+        if self._settings.names_a_cluster:
+            client = dask_client.reach(self._settings, self._cleanup)
+        else:
+            client = dask_client.start_local(self._workers, self._cleanup)
+        self._require_open()
+        dask_client.await_worker(client)
+        dask_client.require_this_package(client)
+        return client
+
+    def _require_open(self) -> None:
+        """A signal's handler may close the executor at any moment, also while a cluster starts."""
+        if self._closed:
+            raise CrowderError("The work was stopped.")
+
+
+def _run(version: str, function: Callable[[Shared, Part], Result], shared: Shared, part: Part) -> Result:
+    """A worker may join after the cluster was checked."""
+    if version != airflow_crowder.__version__:
+        raise CrowderError(
+            f"A Dask worker has version {airflow_crowder.__version__} of airflow-crowder. "
+            f"Install version {version} on the whole cluster."
+        )
+    return function(shared, part)
 
 
 class _Held:

@@ -23,6 +23,7 @@ from airflow_crowder.settings import (
     Location,
     Money,
     Names,
+    PemFile,
     Settings,
     Share,
     Text,
@@ -131,16 +132,39 @@ class OwnResolver(Settings):
     incremental: bool = False
 
 
+class Tls(Settings):
+    """PEM files. ``key`` may be left out if ``cert`` holds it."""
+
+    ca_file: PemFile
+    cert: PemFile
+    key: PemFile | None = None
+
+
 class Dask(Settings):
-    """A cluster by ``address``, or else up to ``workers`` processes here, started only for large work."""
+    """A cluster by ``address`` or from a ``factory``, or else up to ``workers`` processes here for large work."""
 
     address: Text | None = None
+    tls: Tls | None = None
+    factory: Function | None = None
     workers: Count | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _bare_address(cls, given: Any) -> Any:
         return {"address": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _one_cluster(self) -> Self:
+        given = [key for key in ("address", "factory", "workers") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise conflict(given[1], f"cannot be set together with `{given[0]}`. Remove one of the two")
+        if self.tls and not (self.address or "").startswith("tls://"):
+            raise conflict("tls", "needs an address that starts with tls://")
+        return self
+
+    @property
+    def names_a_cluster(self) -> bool:
+        return bool(self.address or self.factory)
 
 
 class Job(Settings):

@@ -6,6 +6,7 @@ from airflow_crowder import __version__
 
 
 def get_provider_info() -> dict[str, Any]:
+    optional_text = {"type": ["string", "null"]}
     return {
         "package-name": "airflow-crowder",
         "name": "Crowder",
@@ -17,9 +18,15 @@ def get_provider_info() -> dict[str, Any]:
                 "hook-class-name": "airflow_crowder.hooks.dask.DaskHook",
                 "hook-name": "Dask",
                 "ui-field-behaviour": {
-                    "hidden-fields": ["schema", "login", "password", "extra"],
+                    "hidden-fields": ["schema", "login", "password"],
                     "relabeling": {"host": "Scheduler address"},
-                    "placeholders": {"host": "tcp://dask-scheduler", "port": "8786"},
+                    "placeholders": {"host": "dask-scheduler", "port": "8786"},
+                },
+                "conn-fields": {
+                    "tls_ca_file": {"label": "Path of the CA's certificate", "schema": optional_text},
+                    "tls_cert": {"label": "Path of the client's certificate", "schema": optional_text},
+                    "tls_key": {"label": "Path of the client's key", "schema": optional_text},
+                    "factory": {"label": "Cluster factory (module:function)", "schema": optional_text},
                 },
             },
             {

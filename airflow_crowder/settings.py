@@ -59,6 +59,12 @@ def _importable(function: Any) -> Any:
     return function
 
 
+def _not_pem_text(path: Any) -> Any:
+    if isinstance(path, str) and "-----BEGIN" in path:
+        raise ValueError("must be the path of a PEM file, not its text")
+    return path
+
+
 def listed(names: Any) -> Any:
     return [names] if isinstance(names, str) else names
 
@@ -70,6 +76,7 @@ def as_text(location: Any) -> Any:
 Text = Annotated[str, Field(min_length=1)]
 Names = Annotated[list[Text], BeforeValidator(listed), Field(min_length=1)]
 Location = Annotated[Text, BeforeValidator(as_text), AfterValidator(_absolute)]
+PemFile = Annotated[Location, BeforeValidator(_not_pem_text)]
 Encoding = Annotated[str, AfterValidator(_text_encoding)]
 Function = Annotated[str | Callable[..., Any], BeforeValidator(_importable)]
 Share = Annotated[float, Field(ge=0, le=1)]

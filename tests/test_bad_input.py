@@ -55,6 +55,8 @@ def refusal(monkeypatch, capsys):
         ({"rules": {"never_if_different": "tax"}}, "`rules.never_if_different` names 'tax'"),
         ({"rules": {"never_if_different": "phone"}, "resolver": "closure"}, "hold only under"),
         ({"kinds": {"name": "word"}}, "`kinds.name` should be 'text'"),
+        ({"dask": {"address": "tcp://a:1", "workers": 2}}, "`workers` cannot be set together with `address`"),
+        ({"dask": {"address": "tcp://a:1", "tls": {"ca_file": "a", "cert": "b"}}}, "starts with tls://"),
         ({"labels": "gone.csv"}, "gone.csv: there is no such file. Correct `labels`"),
     ],
 )

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from airflow_crowder import CrowderError, cluster, run
+from airflow_crowder import CrowderError, cluster, dask_client, run
 from airflow_crowder.job import Dask
 from airflow_crowder.matching.resolvers import FunctionResolver
 from airflow_crowder.questions import gcer
@@ -46,7 +46,7 @@ def test_only_large_work_starts_local_workers(dask_address):
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    monkeypatch.setattr(dask_client, "CONNECT_SECONDS", 1)
     address = f"tcp://127.0.0.1:{free_port()}"
     with pytest.raises(CrowderError, match=address):
         process_ids(Dask(address=address), seconds=1)

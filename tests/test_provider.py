@@ -49,12 +49,13 @@ def test_the_package_and_a_dag_file_import_nothing_heavy():
     [
         ({"host": "scheduler"}, "tcp://scheduler:8786"),
         ({"host": "scheduler", "port": 1}, "tcp://scheduler:1"),
+        ({"host": "scheduler", "extra": {"tls_ca_file": "ca", "tls_cert": "me"}}, "tls://scheduler:8786"),
         ({"host": "tcp://scheduler:2/"}, "tcp://scheduler:2"),
     ],
 )
 def test_the_dask_hook_reads_an_address(monkeypatch, connection, address):
     monkeypatch.setenv("AIRFLOW_CONN_DASK", json.dumps({"conn_type": "dask", **connection}))
-    assert DaskHook("dask").get_address() == address
+    assert DaskHook("dask").get_settings().address == address
 
 
 def test_the_dask_hook_tests_its_connection(monkeypatch, dask_address):

@@ -50,6 +50,12 @@ class JobOperator(BaseOperator):
         self.ledger_conn_id = ledger_conn_id
         self.dask_conn_id = dask_conn_id
         self.crowd_conn_id = crowd_conn_id
+        self._resources: Resources | None = None
+
+    def on_kill(self) -> None:
+        """Close a cluster that this task started, and drop its work from one that it did not."""
+        if self._resources:
+            self._resources.executor.close()
 
     @property
     def page_key(self) -> str:
@@ -66,6 +72,9 @@ class JobOperator(BaseOperator):
             with Resources(
                 job, ledger=ledger, dask=dask, access=crowd_access(self.crowd_conn_id)
             ) as resources:
+                self._resources = resources
                 yield resources
         except InputError as error:
             raise AirflowFailException(str(error)) from None  # a retry would meet the same input
+        finally:
+            self._resources = None
