@@ -29,8 +29,10 @@ from airflow_crowder.settings import (
     Text,
     as_text,
     conflict,
+    inside,
     ledger_url,
     listed,
+    split_options,
     table_suffix,
 )
 
@@ -352,12 +354,13 @@ class Job(Settings):
     @property
     def folder(self) -> str:
         """This job's part of the workspace."""
-        return f"{self.workspace.rstrip('/')}/{self.name}"
+        return inside(self.workspace, self.name)
 
     @property
     def published_location(self) -> str:
-        return self.output or f"{self.folder}/entities.parquet"
+        return self.output or inside(self.folder, "entities.parquet")
 
     def change_log_location(self, version: int) -> str:
-        stem, _, suffix = self.published_location.rpartition(".")
-        return f"{stem}-changes/{version:06}.{suffix}"
+        place, options = split_options(self.published_location)
+        stem, _, suffix = place.rpartition(".")
+        return f"{stem}-changes/{version:06}.{suffix}{options}"

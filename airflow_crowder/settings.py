@@ -1,10 +1,12 @@
 """What settings are made of: checked value types, and a model that refuses unknown keys."""
 
+import re
 from collections.abc import Callable
 from decimal import Decimal
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import parse_qsl
 
 from pydantic import (
     AfterValidator,
@@ -20,11 +22,36 @@ from pydantic_core import PydanticCustomError
 from airflow_crowder.errors import suggest
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
+# The options of pyarrow.fs that hold no secret. Any other may be a signature or a token.
+_URL_OPTIONS = ("endpoint_override", "region", "scheme", "project_id", "user", "enable_tls")
+
+
+def plain_url(url: str) -> str:
+    """Locations reach the ledger, logs and XCom, so they may hold no secret."""
+    place, query = split_options(url)
+    options = [name for name, _ in parse_qsl(query[1:], keep_blank_values=True)]
+    if re.search(r"://[^/:@]*:(?!\d+/).*@", place) or "@" in query or not set(options) <= set(_URL_OPTIONS):
+        raise ValueError(
+            f"must hold no credentials, and no options but {', '.join(_URL_OPTIONS)}. "
+            "Put credentials in a connection or the environment"
+        )
+    return url
+
+
+def split_options(location: str) -> tuple[str, str]:
+    """A location without a URL's ``?options``, and those."""
+    place, mark, options = location.partition("?") if "://" in location else (location, "", "")
+    return place, mark + options
+
+
+def inside(folder: str, name: str) -> str:
+    place, options = split_options(folder)
+    return f"{place.rstrip('/')}/{name}{options}"
 
 
 def _absolute(location: str, info: ValidationInfo | None) -> str:
     if "://" in location:
-        return location
+        return plain_url(location)
     folder = info.context["folder"] if info and info.context else Path.cwd()
     return str(folder / Path(location).expanduser())
 
@@ -32,6 +59,8 @@ def _absolute(location: str, info: ValidationInfo | None) -> str:
 def ledger_url(ledger: str, info: ValidationInfo | None) -> str:
     """The SQLAlchemy URL for a ledger as a user writes it."""
     if ledger.startswith(("postgresql", "postgres:")) and "://" in ledger:
+        if re.search(r"://[^:/]*:[^@]*@[^?]*@", ledger):  # the rest would be shown as the host's name
+            raise ValueError("has an @ in its password. Write it as %40")
         return "postgresql+psycopg://" + ledger.partition("://")[2]
     path = ledger.removeprefix("sqlite:///")
     if "://" in path or path in ("", ":memory:"):
@@ -40,7 +69,7 @@ def ledger_url(ledger: str, info: ValidationInfo | None) -> str:
 
 
 def table_suffix(location: str) -> str:
-    if not location.lower().endswith(TABLE_SUFFIXES):
+    if not split_options(location)[0].lower().endswith(TABLE_SUFFIXES):
         raise ValueError(f"must end in one of {', '.join(TABLE_SUFFIXES)}")
     return location
 

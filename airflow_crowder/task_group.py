@@ -1,5 +1,7 @@
 """The front door: one round of crowd entity resolution, as a task group."""
 
+import re
+from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from airflow_crowder.operators.ask import (
 from airflow_crowder.operators.loop import NextRoundOperator
 from airflow_crowder.operators.publish import PublishOperator
 from airflow_crowder.operators.resolve import LoadRecordsOperator, ResolveOperator, TrainMappingOperator
+from airflow_crowder.operators.sql import PublishTableOperator, QueryRecordsOperator
 from airflow_crowder.operators.wait import DEFAULT_MAX_WAIT, DEFAULT_POLL_INTERVAL, WaitForAnswersOperator
 
 
@@ -26,6 +29,10 @@ class CrowdResolution(TaskGroup):
     :param ledger_conn_id: A PostgreSQL or SQLite connection, in place of the job's ``ledger``.
     :param dask_conn_id: A Dask connection, in place of the job's ``dask``.
     :param crowd_conn_id: A Label Studio or AWS connection, for those crowds.
+    :param storage_conn_id: An AWS connection, for the job's ``s3://`` locations.
+    :param sql_conn_id: The SQL connection for ``records_sql`` and ``entities_table``.
+    :param records_sql: A query that fills the job's ``records`` file, or one for each of some named sources.
+    :param entities_table: A table whose rows are replaced with the entities.
     :param approval: Whether a person must approve each round's questions before they are posted.
     :param max_wait: The longest that one round waits for people.
     :param poll_interval: How often a waiting round looks for answers.
@@ -39,26 +46,43 @@ class CrowdResolution(TaskGroup):
         ledger_conn_id: str | None = None,
         dask_conn_id: str | None = None,
         crowd_conn_id: str | None = None,
+        storage_conn_id: str | None = None,
+        sql_conn_id: str | None = None,
+        records_sql: str | Mapping[str, str] | None = None,
+        entities_table: str | None = None,
         approval: bool = False,
         max_wait: timedelta = DEFAULT_MAX_WAIT,
         poll_interval: timedelta = DEFAULT_POLL_INTERVAL,
         group_id: str = "crowder",
         **kwargs: Any,
     ) -> None:
+        if bool(sql_conn_id) != bool(records_sql or entities_table):
+            raise ValueError("Set `sql_conn_id` together with `records_sql`, `entities_table` or both.")
         super().__init__(group_id=group_id, **kwargs)
         shared: dict[str, Any] = {"job": job, "ledger_conn_id": ledger_conn_id, "dask_conn_id": dask_conn_id}
-        shared |= {"crowd_conn_id": crowd_conn_id, "dag": self.dag, "task_group": self}
+        shared |= {"crowd_conn_id": crowd_conn_id, "storage_conn_id": storage_conn_id}
+        shared |= {"dag": self.dag, "task_group": self}
+        with_sql: dict[str, Any] = shared | {"sql_conn_id": sql_conn_id}
+        load = LoadRecordsOperator(task_id="load_records", **shared)
+        for source, sql in ({"": records_sql} if isinstance(records_sql, str) else records_sql or {}).items():
+            task_id = f"query_{re.sub(r'[^A-Za-z0-9_-]', '_', source) or 'records'}"
+            QueryRecordsOperator(task_id=task_id, sql=sql, source=source, **with_sql) >> load
+        publish = (
+            PublishTableOperator(task_id="publish", table=entities_table, **with_sql)
+            if entities_table
+            else PublishOperator(task_id="publish", **shared)
+        )
         resolve = ResolveOperator(task_id="resolve", **shared)
         # Publishing is skipped when nothing changed. The round goes on then, but not after a skip upstream.
         select = SelectQuestionsOperator(
             task_id="select_questions", trigger_rule=TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, **shared
         )
         chain(
-            LoadRecordsOperator(task_id="load_records", **shared),
+            load,
             CollectAnswersOperator(task_id="collect_answers", **shared),
             TrainMappingOperator(task_id="train_mapping", **shared),
             resolve,
-            PublishOperator(task_id="publish", **shared),
+            publish,
             select,
             *(
                 [

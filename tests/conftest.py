@@ -16,6 +16,7 @@ from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.write import write_table
 from tests.mturk_server import stand_in
 from tests.processes import free_port, listening, running, wait_for
+from tests.s3_server import aws_connection, new_bucket, s3_server
 
 # Before any test imports Airflow, which would otherwise write to the developer's own home.
 for name in [name for name in os.environ if name.startswith(("AIRFLOW", "CROWDER_LEDGER", "CROWDER_DASK"))]:
@@ -88,6 +89,22 @@ def ledger_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/ledger.sqlite"
     return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint(tmp_path_factory):
+    program = os.environ.get("SEAWEEDFS_PROGRAM") or shutil.which("weed")
+    if not program:
+        lacking("SEAWEEDFS_PROGRAM does not name an installed weed, the S3 server")
+    with s3_server(program, tmp_path_factory.mktemp("s3")) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def bucket(s3_endpoint, monkeypatch):
+    """An empty bucket, which only the connection ``storage`` can reach."""
+    monkeypatch.setenv("AIRFLOW_CONN_STORAGE", aws_connection(s3_endpoint))
+    return new_bucket(s3_endpoint)
 
 
 @pytest.fixture(scope="session")

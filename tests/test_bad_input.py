@@ -57,11 +57,20 @@ def refusal(monkeypatch, capsys):
         ({"kinds": {"name": "word"}}, "`kinds.name` should be 'text'"),
         ({"dask": {"address": "tcp://a:1", "workers": 2}}, "`workers` cannot be set together with `address`"),
         ({"dask": {"address": "tcp://a:1", "tls": {"ca_file": "a", "cert": "b"}}}, "starts with tls://"),
+        ({"ledger": "postgresql://ann:a@b@db/crowd"}, "`ledger` has an @ in its password. Write it as %40"),
         ({"labels": "gone.csv"}, "gone.csv: there is no such file. Correct `labels`"),
     ],
 )
 def test_a_bad_job(write_job, refusal, settings, expected):
     assert expected in refusal(write_job(**settings))
+
+
+@pytest.mark.parametrize("setting", ["records", "workspace", "output", "labels"])
+@pytest.mark.parametrize("url", ["s3://key:hush/hush@bucket/a.csv", "abfs://box/a.csv?sv=1&sig=hush"])
+def test_a_url_with_credentials_is_refused_without_showing_them(write_job, refusal, setting, url):
+    message = refusal(write_job(**{setting: url}))
+    assert "must hold no credentials" in message
+    assert "hush" not in message
 
 
 @pytest.mark.parametrize(

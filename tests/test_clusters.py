@@ -134,10 +134,14 @@ def test_a_kill_while_the_cluster_starts_closes_it():
 
 
 def test_local_workers_do_not_outlive_a_process_that_is_killed_outright(tmp_path):
-    script = (
-        "import time; from airflow_crowder.cluster import DaskExecutor, Dask; pool = DaskExecutor(Dask(workers=1));"
-        "list(pool.map(max, 0, [1], activity='', seconds=1000)); open('ready', 'w'); time.sleep(600)"
-    )
+    script = """if True:
+        import time
+        from airflow_crowder.cluster import Dask, DaskExecutor
+        executor = DaskExecutor(Dask(workers=1))
+        list(executor.map(max, 0, [1], activity="", seconds=1000))
+        open("ready", "w").close()
+        time.sleep(600)
+    """
     with running([sys.executable, "-c", script], tmp_path / "log", cwd=tmp_path) as owner:
         wait_for((tmp_path / "ready").exists, 120, "the workers")
         children = psutil.Process(owner.pid).children(recursive=True)
@@ -167,9 +171,12 @@ def test_a_factory_that_returns_no_cluster_and_a_cluster_without_workers(monkeyp
 )
 def test_a_worker_without_this_version_is_named(tmp_path, package, expected):
     (tmp_path / "airflow_crowder.py").write_text(package)  # found before the installed one
-    with small_cluster(0) as cluster, worker_process(cluster, tmp_path / "log", cwd=tmp_path):
-        with pytest.raises(CrowderError, match=rf"worker tcp://127\.0\.0\.1:\d+ {expected} airflow-crowder"):
-            doubled(Dask(address=cluster.scheduler_address))
+    with (
+        small_cluster(0) as cluster,
+        worker_process(cluster, tmp_path / "log", cwd=tmp_path),
+        pytest.raises(CrowderError, match=rf"worker tcp://127\.0\.0\.1:\d+ {expected} airflow-crowder"),
+    ):
+        doubled(Dask(address=cluster.scheduler_address))
 
 
 def test_a_worker_that_changes_version_after_the_check_does_no_work(dask_address):

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from airflow_crowder.errors import InputError
 from airflow_crowder.job import Job
 from airflow_crowder.matching.columns import profile
+from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.read import read_tables
 from airflow_crowder.tables.sources import read_records
 from airflow_crowder.tables.text_table import TextTable, column_key
@@ -29,6 +30,7 @@ budget: {answers: 0}
 
 def write_starter(location: str, to: Path | None, id_column: str | None, encoding: str) -> str:
     """Write the job, never over an existing file, and return what to tell the user."""
+    locate(location)  # refuses a URL with credentials before any message can show it
     name = re.sub(r"[^\w-]+", "-", Path(location).name.partition(".")[0]).strip("-_")[:100] or "records"
     to = to or Path(f"{name}.yaml")
     if to.exists():

@@ -1,5 +1,6 @@
 """What every operator shares: a job, and the connections that give its resources."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from airflow_crowder.errors import InputError
 from airflow_crowder.hooks.crowd import crowd_access
 from airflow_crowder.hooks.dask import DaskHook
 from airflow_crowder.hooks.ledger import LedgerHook
+from airflow_crowder.hooks.storage import using_storage
 from airflow_crowder.job import Job
 from airflow_crowder.job_file import load_job
 from airflow_crowder.plugin.registry import Listing
@@ -34,6 +36,7 @@ class JobOperator(BaseOperator):
     :param ledger_conn_id: A PostgreSQL or SQLite connection, in place of the job's ``ledger``.
     :param dask_conn_id: A Dask connection, in place of the job's ``dask``.
     :param crowd_conn_id: A Label Studio or AWS connection, for those crowds.
+    :param storage_conn_id: An AWS connection, for the job's ``s3://`` locations.
     """
 
     def __init__(
@@ -43,6 +46,7 @@ class JobOperator(BaseOperator):
         ledger_conn_id: str | None = None,
         dask_conn_id: str | None = None,
         crowd_conn_id: str | None = None,
+        storage_conn_id: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -50,6 +54,7 @@ class JobOperator(BaseOperator):
         self.ledger_conn_id = ledger_conn_id
         self.dask_conn_id = dask_conn_id
         self.crowd_conn_id = crowd_conn_id
+        self.storage_conn_id = storage_conn_id
         self._resources: Resources | None = None
 
     def on_kill(self) -> None:
@@ -67,14 +72,23 @@ class JobOperator(BaseOperator):
 
         try:
             job = find_job(self.job, self.get_dag())
-            ledger = LedgerHook(self.ledger_conn_id).get_url() if self.ledger_conn_id else None
             dask = DaskHook(self.dask_conn_id).get_settings() if self.dask_conn_id else None
-            with Resources(
-                job, ledger=ledger, dask=dask, access=crowd_access(self.crowd_conn_id)
-            ) as resources:
+            ledger, access = self._ledger_url(job), crowd_access(self.crowd_conn_id)
+            with (
+                using_storage(self.storage_conn_id),
+                Resources(job, ledger=ledger, dask=dask, access=access) as resources,
+            ):
                 self._resources = resources
                 yield resources
         except InputError as error:
             raise AirflowFailException(str(error)) from None  # a retry would meet the same input
         finally:
             self._resources = None
+
+    def _ledger_url(self, job: Job) -> str | None:
+        if self.ledger_conn_id:
+            return LedgerHook(self.ledger_conn_id).get_url()
+        # The job's own URL is handed to the triggerer and the API server through Airflow's database.
+        if job.ledger and re.search(r"^postgresql.*(://[^/:]*:.*@|password=)", job.ledger):
+            raise InputError("`ledger` holds a password. Put it in a connection, and set `ledger_conn_id`.")
+        return None

@@ -1,12 +1,15 @@
 """Publishing the result as an Asset."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Asset, Context
 from airflow.sdk.exceptions import AirflowSkipException
 
 from airflow_crowder.operators.base import JobOperator, find_job
 from airflow_crowder.plugin.definition import ReportLink
+
+if TYPE_CHECKING:
+    from airflow_crowder.stages.resources import Resources
 
 
 def published_asset(job_name: str) -> Asset:
@@ -25,11 +28,14 @@ class PublishOperator(JobOperator):
         self.inlets = [*self.inlets, self.asset]
         self.outlets = [*self.outlets, self.asset]
 
-    def execute(self, context: Context) -> dict[str, Any]:
+    def publish(self, resources: "Resources") -> dict[str, Any]:
         from airflow_crowder.stages.publish import publish
 
+        return publish(resources)
+
+    def execute(self, context: Context) -> dict[str, Any]:
         with self.open_job() as resources:
-            summary = publish(resources)
+            summary = self.publish(resources)
         # Airflow's own last event says what was announced, so a retry neither loses nor repeats a change.
         events: Any = context["inlet_events"][self.asset]
         if any(

@@ -21,7 +21,7 @@ class LoadRecordsOperator(JobOperator):
         with self.open_job() as resources:
             summary = load(resources, str((context["dag_run"].conf or {}).get("accept", "")))
             url = None if self.ledger_conn_id else resources.ledger_url
-            enlist(Listing(resources.job.name, self.dag_id, self.ledger_conn_id, url))
+            enlist(Listing(resources.job.name, self.dag_id, self.ledger_conn_id, url, self.storage_conn_id))
         return summary
 
 

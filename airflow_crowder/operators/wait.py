@@ -49,6 +49,7 @@ class WaitForAnswersOperator(JobOperator):
                 ledger_conn_id=self.ledger_conn_id,
                 ledger_url=None if self.ledger_conn_id else resources.ledger_url,
                 crowd_conn_id=self.crowd_conn_id,
+                storage_conn_id=self.storage_conn_id,
                 state=waiting_state(resources),
                 deadline=time.time() + self.max_wait.total_seconds(),
                 poll_interval=self.poll_interval.total_seconds(),

@@ -13,11 +13,13 @@ from airflow.models import Connection, DagModel
 
 from airflow_crowder.errors import CrowderError
 from airflow_crowder.hooks.ledger import url_of
+from airflow_crowder.hooks.storage import buckets_of
 from airflow_crowder.plugin.registry import Listing, listings
 from airflow_crowder.stages.resources import Resources
+from airflow_crowder.tables.locations import Buckets, opening_s3
 
 # Kept between requests, so that the records are read once per snapshot.
-_open: dict[tuple[str, str], tuple[Lock, Resources]] = {}
+_open: dict[tuple[str, str, str | None], tuple[Lock, Resources, Buckets | None]] = {}
 
 
 class AirflowVisitor:
@@ -39,13 +41,22 @@ class AirflowVisitor:
         url = listing.ledger_url or url_of(
             Connection.get_connection_from_secrets(listing.ledger_conn_id or "")
         )
-        if (url, listing.name) not in _open:
-            resources = Resources.registered(listing.name, url)
+        storage = (
+            Connection.get_connection_from_secrets(listing.storage_conn_id)
+            if listing.storage_conn_id
+            else None
+        )
+        # An edited connection takes effect at the next request.
+        key = url, listing.name, storage.get_uri() if storage else None
+        if key not in _open:
+            buckets = buckets_of(storage) if storage else None
+            with opening_s3(buckets):
+                resources = Resources.registered(listing.name, url)
             if resources is None:
                 raise CrowderError("The API server cannot see this job's ledger. Keep it in PostgreSQL.")
-            _open[url, listing.name] = Lock(), resources
-        lock, resources = _open[url, listing.name]
-        with lock:
+            _open[key] = Lock(), resources, buckets
+        lock, resources, buckets = _open[key]
+        with lock, opening_s3(buckets):
             resources.reread_job()
             yield resources
 

@@ -12,6 +12,7 @@ class Listing(NamedTuple):
     dag_id: str
     ledger_conn_id: str | None
     ledger_url: str | None
+    storage_conn_id: str | None = None
 
     @property
     def key(self) -> str:

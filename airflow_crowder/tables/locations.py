@@ -3,29 +3,56 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 from uuid import uuid4
 
 import pyarrow as pa
 from pyarrow import fs
 
 from airflow_crowder.errors import InputError
+from airflow_crowder.settings import plain_url, split_options
+
+Buckets = Callable[[str], fs.FileSystem]
+_buckets: ContextVar[Buckets | None] = ContextVar("buckets", default=None)
+
+
+@contextmanager
+def opening_s3(buckets: Buckets | None) -> Iterator[None]:
+    """Within it, ``locate`` gets a bucket's file system from ``buckets``, and not from the environment."""
+    token = _buckets.set(buckets)
+    try:
+        yield
+    finally:
+        _buckets.reset(token)
 
 
 @dataclass(frozen=True)
 class File:
-    filesystem: fs.FileSystem
+    """``connect`` is called at every use, so a file outlives temporary credentials."""
+
+    connect: Callable[[], fs.FileSystem] = field(compare=False)
     path: str
+    scheme: str = ""
 
     def __truediv__(self, name: str) -> "File":
-        return File(self.filesystem, f"{self.path}/{name}")
+        return self.at(f"{self.path}/{name}")
 
     def __str__(self) -> str:
-        return self.path
+        return f"{self.scheme}://{self.path}" if self.scheme else self.path
+
+    def at(self, path: str) -> "File":
+        return File(self.connect, path, self.scheme)
+
+    @property
+    def filesystem(self) -> fs.FileSystem:
+        return self.connect()
 
     @property
     def name(self) -> str:
@@ -37,13 +64,14 @@ class File:
 
     def children(self, *, recursive: bool = False) -> list["File"]:
         found = self.filesystem.get_file_info(fs.FileSelector(self.path, True, recursive))
-        return [File(self.filesystem, path) for path in sorted(info.path for info in found if info.is_file)]
+        return [self.at(path) for path in sorted(info.path for info in found if info.is_file)]
 
     @contextmanager
     def replace(self) -> Iterator[pa.NativeFile]:
         """Write the file so that readers see the old content or the new, never a part."""
-        folder = File(self.filesystem, str(PurePosixPath(self.path).parent))
-        self.filesystem.create_dir(folder.path)
+        folder = self.at(str(PurePosixPath(self.path).parent))
+        if self.scheme != "s3":  # it has no folders, and Arrow would write a marker at every level above
+            self.filesystem.create_dir(folder.path)
         draft = folder / f".{self.name}.{uuid4().hex[:8]}"
         try:
             with self.filesystem.open_output_stream(draft.path, compression=None) as stream:
@@ -62,15 +90,23 @@ class File:
 
 def locate(location: str) -> File:
     if "://" not in location:
-        return File(fs.LocalFileSystem(), os.path.abspath(location))  # noqa: PTH100 (resolves "..", not links)
+        return File(fs.LocalFileSystem, os.path.abspath(location))  # noqa: PTH100 (resolves "..", not links)
+    try:
+        place, options = split_options(plain_url(location))
+    except ValueError as error:
+        raise InputError(f"A URL {error}.") from None
+    scheme, _, path = place.partition("://")
+    if scheme == "s3" and (buckets := _buckets.get()):
+        if options:
+            raise InputError(f"{place}: the connection sets the endpoint and region. Remove {options!r}.")
+        return File(partial(buckets, path.partition("/")[0]), unquote(path).rstrip("/"), scheme)
     try:
         filesystem, path = fs.FileSystem.from_uri(location)
     except pa.ArrowException:
-        scheme = location.partition("://")[0]
         raise InputError(
             f"Cannot open the {scheme}:// URL. Use a path, or a URL that pyarrow.fs knows."
         ) from None
-    return File(filesystem, path.rstrip("/"))
+    return File(lambda: filesystem, path.rstrip("/"), "" if scheme == "file" else scheme)
 
 
 def absolute(location: str) -> str:
@@ -83,7 +119,7 @@ def expand(location: str) -> list[File]:
     file = locate(location)
     if "*" not in file.path:
         return [file] if file.info.is_file else []
-    folder = File(file.filesystem, file.path.partition("*")[0].rpartition("/")[0])
+    folder = file.at(file.path.partition("*")[0].rpartition("/")[0])
     deep = "/" in file.path[len(folder.path) + 1 :]
     return [found for found in folder.children(recursive=deep) if matches(found, location)]
 

@@ -10,6 +10,7 @@ from asgiref.sync import sync_to_async
 
 from airflow_crowder.hooks.crowd import crowd_access
 from airflow_crowder.hooks.ledger import LedgerHook
+from airflow_crowder.hooks.storage import using_storage
 
 
 class AnswersTrigger(BaseTrigger):
@@ -24,6 +25,7 @@ class AnswersTrigger(BaseTrigger):
     :param state: How things stood when the wait began.
     :param deadline: When to stop waiting, in seconds since the epoch.
     :param poll_interval: Seconds between looks.
+    :param storage_conn_id: The connection for ``s3://`` locations, if there is one.
     """
 
     def __init__(
@@ -35,6 +37,7 @@ class AnswersTrigger(BaseTrigger):
         state: dict[str, Any],
         deadline: float,
         poll_interval: float,
+        storage_conn_id: str | None = None,
     ) -> None:
         super().__init__()
         self.job_name = job_name
@@ -44,6 +47,7 @@ class AnswersTrigger(BaseTrigger):
         self.state = state
         self.deadline = deadline
         self.poll_interval = poll_interval
+        self.storage_conn_id = storage_conn_id
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
         names = (
@@ -54,6 +58,7 @@ class AnswersTrigger(BaseTrigger):
             "state",
             "deadline",
             "poll_interval",
+            "storage_conn_id",
         )
         return f"{type(self).__module__}.{type(self).__name__}", {name: getattr(self, name) for name in names}
 
@@ -73,13 +78,12 @@ class AnswersTrigger(BaseTrigger):
 
         try:
             url = self.ledger_url or LedgerHook(self.ledger_conn_id or "").get_url()
-            resources = Resources.registered(self.job_name, url, crowd_access(self.crowd_conn_id))
-            if resources is None:
-                return (
-                    None  # this machine cannot see the job's SQLite file, so only the deadline ends the wait
-                )
-            with resources:
-                return reason_to_wake(resources, **self.state)
+            with using_storage(self.storage_conn_id):
+                resources = Resources.registered(self.job_name, url, crowd_access(self.crowd_conn_id))
+                if resources is None:
+                    return None  # this machine cannot see the job's SQLite file: wait for the deadline
+                with resources:
+                    return reason_to_wake(resources, **self.state)
         except Exception as error:
             # An outage should not fail a wait of hours. If it lasts, the resumed task reports it.
             self.log.warning("Could not look for answers, and will try again: %s", error)

@@ -1,0 +1,87 @@
+"""Records from a query, and entities to a database's table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError
+
+from airflow_crowder.errors import CrowderError, InputError
+from airflow_crowder.tables.cells import cell_text
+from airflow_crowder.tables.locations import File
+
+_ROWS_AT_A_TIME = 10_000
+_OUR_MARK = b"crowder.query"
+_ID_CHARACTERS = 1000
+
+
+def save_query(cursor: Any, file: File) -> int:
+    """Write the rows of an executed DB-API cursor as Parquet text, and return their number."""
+    if not file.name.lower().endswith(".parquet") or "*" in file.path:
+        raise InputError(f"{file}: a query's rows are kept here, so `records` must name one .parquet file.")
+    if file.info.is_file and not _holds_a_query(file):
+        raise InputError(f"{file}: a query's rows would replace this file. Name another under `records`.")
+    if not cursor.description:
+        raise InputError("The statement for the records returns no table. Write a SELECT.")
+    schema = pa.schema([(column[0], pa.string()) for column in cursor.description], {_OUR_MARK: b""})
+    count = 0
+    with file.replace() as stream, pq.ParquetWriter(stream, schema) as writer:
+        for batch in _batches(cursor, schema):
+            writer.write_batch(batch)
+            count += len(batch)
+    return count
+
+
+def _holds_a_query(file: File) -> bool:
+    try:
+        return _OUR_MARK in (pq.read_schema(file.path, filesystem=file.filesystem).metadata or {})
+    except pa.ArrowInvalid:
+        return False
+
+
+def _batches(cursor: Any, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    while rows := cursor.fetchmany(_ROWS_AT_A_TIME):
+        cells = (row.values() if isinstance(row, dict) else row for row in rows)
+        yield pa.record_batch(
+            [list(map(cell_text, column)) for column in zip(*cells, strict=True)], schema=schema
+        )
+
+
+def replace_rows(engine: sa.Engine, name: str, rows: pa.Table) -> None:
+    """Delete and insert in one transaction. Dropping the table would lose its grants, indexes and views."""
+    try:
+        with engine.begin() as connection:
+            table = _table(connection, name, rows.schema)
+            ours = {title.casefold(): title for title in rows.column_names}
+            titles = table.columns.keys()
+            rows = rows.select([ours[title.casefold()] for title in titles]).rename_columns(titles)
+            connection.execute(table.delete())
+            for start in range(0, len(rows), _ROWS_AT_A_TIME):
+                connection.execute(table.insert(), rows.slice(start, _ROWS_AT_A_TIME).to_pylist())
+    except DBAPIError as error:
+        raise CrowderError(f"Cannot replace the rows of {name}: {error.orig}") from None
+
+
+def _table(connection: sa.Connection, name: str, schema: pa.Schema) -> sa.Table:
+    owner, _, title = name.rpartition(".")
+    if not sa.inspect(connection).has_table(title, owner or None):
+        columns = [sa.Column(field.name, _sql_type(field.type)) for field in schema]
+        table = sa.Table(title, sa.MetaData(), *columns, schema=owner or None)
+        table.create(connection)
+        return table
+    table = sa.Table(title, sa.MetaData(), schema=owner or None, autoload_with=connection, resolve_fks=False)
+    # A mistyped name must not empty a table that holds something else.
+    if {column.name.casefold() for column in table.columns} != set(map(str.casefold, schema.names)):
+        raise InputError(
+            f"The table {name} has the columns {', '.join(table.columns.keys())}, so it was left alone. "
+            f"Name a new table, or one with exactly {', '.join(schema.names)}."
+        )
+    return table
+
+
+def _sql_type(kind: pa.DataType) -> sa.types.TypeEngine[Any]:
+    if pa.types.is_integer(kind):
+        return sa.BigInteger()
+    return sa.Double() if pa.types.is_floating(kind) else sa.Unicode(_ID_CHARACTERS)
