@@ -1,0 +1,5 @@
+name: suppliers
+records: ../work/demo/data/suppliers.csv
+crowd: review
+budget: {answers: 100}
+workspace: ../work
