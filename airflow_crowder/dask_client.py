@@ -105,7 +105,7 @@ def _connect(target: Any, security: Security | None, cleanup: ExitStack) -> Clie
     address = getattr(target, "scheduler_address", target)
     try:
         client = Client(target, security=security, timeout=CONNECT_SECONDS, set_as_default=False)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise CrowderError(
             f"No Dask scheduler answers at {address}. Check the address, that the cluster runs, and that "
             "both sides use TLS with the same CA, or neither does."

@@ -30,8 +30,7 @@ budget: {answers: 0}
 
 def write_starter(location: str, to: Path | None, id_column: str | None, encoding: str) -> str:
     """Write the job, never over an existing file, and return what to tell the user."""
-    locate(location)  # refuses a URL with credentials before any message can show it
-    name = re.sub(r"[^\w-]+", "-", Path(location).name.partition(".")[0]).strip("-_")[:100] or "records"
+    name = re.sub(r"[^\w-]+", "-", locate(location).name.partition(".")[0]).strip("-_")[:100] or "records"
     to = to or Path(f"{name}.yaml")
     if to.exists():
         raise InputError(f"{to}: this file exists. Choose another with --to.")

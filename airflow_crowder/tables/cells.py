@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, time
+from decimal import Decimal
 from typing import Any
 
 
@@ -12,6 +13,8 @@ def cell_text(value: Any) -> str | None:
         case float():
             # Whole numbers are often stored as floats: 60605.0 stands for "60605".
             return None if value != value else f"{value:.0f}" if value.is_integer() else str(value)
+        case Decimal():
+            return f"{value:f}"
         case datetime() if value.time() == time():
             return value.date().isoformat()
         case bytes() | memoryview():
