@@ -1,12 +1,14 @@
 """Reaching or starting a Dask cluster, and checking that it runs this package."""
 
 import logging
+import os
 from contextlib import ExitStack
 from pkgutil import resolve_name
 from ssl import SSLError
 from typing import Any
 
 from distributed import Client, Scheduler, SchedulerPlugin, Security, SubprocessCluster
+from tornado.ioloop import PeriodicCallback
 
 from airflow_crowder import __version__
 from airflow_crowder.errors import CrowderError, InputError
@@ -44,7 +46,7 @@ def start_local(workers: int, cleanup: ExitStack) -> Client:
         worker_kwargs={"dashboard_address": "127.0.0.1:0", "death_timeout": 60},
     )
     client = _connect(cleanup.enter_context(cluster), None, cleanup)
-    client.register_plugin(_EndWithClient(client.id))
+    client.register_plugin(_EndWithParent())
     return client
 
 
@@ -115,12 +117,14 @@ def _connect(target: Any, security: Security | None, cleanup: ExitStack) -> Clie
     return client
 
 
-class _EndWithClient(SchedulerPlugin):
+class _EndWithParent(SchedulerPlugin):
     """Ends a local cluster whose owner was killed too abruptly to close it."""
 
-    def __init__(self, client: str) -> None:
-        self.client = client
+    async def start(self, scheduler: Scheduler) -> None:
+        parent = os.getppid()
 
-    def remove_client(self, scheduler: Scheduler, client: str) -> None:
-        if client == self.client:
-            scheduler.loop.add_callback(scheduler.close)
+        async def look() -> None:
+            if os.getppid() != parent:
+                await scheduler.close()
+
+        PeriodicCallback(look, 1000).start()
