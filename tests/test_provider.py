@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from fastapi.testclient import TestClient
 
-from airflow_crowder import InputError, run
+from airflow_crowder import InputError, Job, run
 from airflow_crowder.api import open_job
 from airflow_crowder.hooks.dask import DaskHook
 from airflow_crowder.hooks.ledger import LedgerHook
@@ -117,8 +117,9 @@ def test_the_example_dags_show_every_other_crowd():
 
     bag = DagBag(DAGS)
     assert bag.import_errors == {}
-    crowds = {dag.tasks[0].job.crowd.kind for name, dag in bag.dags.items() if name != "suppliers"}
-    assert crowds == {"review", "spreadsheet", "function", "label_studio", "mturk"}
+    jobs = [getattr(task, "job", None) for dag in bag.dags.values() for task in dag.tasks]
+    crowds = {job.crowd.kind for job in jobs if isinstance(job, Job)}
+    assert crowds - {"simulated"} == {"review", "spreadsheet", "function", "label_studio", "mturk"}
 
 
 def test_the_example_job_is_the_demos():

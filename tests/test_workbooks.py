@@ -35,14 +35,17 @@ def rewrite(file, old, new):
 
 def test_records_labels_and_truth_in_workbooks_give_the_same_entities(write_job, tmp_path):
     (tmp_path / "labels.csv").write_text("left,right,answer\nS00001,S00002,yes\n")
-    expected = run(job := write_job(labels="labels.csv"))
+    budget = {"answers": 10}
+    expected = run(job := write_job(labels="labels.csv", budget=budget))
     scores = evaluate(job)
     for name in ("records", "truth", "labels"):
         header, *body = csv.reader((tmp_path / f"{name}.csv").read_text().splitlines())
         table = [["Exported on", date(2024, 3, 1)], [], header, *body[:1], [], *body[1:]]
         save(tmp_path / f"{name}.xlsx", Notes=[["Ask Ann"]], Table=[[None, *row] for row in table])
     crowd = {"kind": "simulated", "truth": "truth.xlsx"}
-    job = write_job(records="records.xlsx", labels="labels.xlsx", crowd=crowd, workspace="other")
+    job = write_job(
+        records="records.xlsx", labels="labels.xlsx", crowd=crowd, budget=budget, workspace="other"
+    )
     assert run(job).equals(expected)
     assert evaluate(job) == scores
 
