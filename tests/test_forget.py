@@ -40,13 +40,15 @@ def test_the_text_goes_from_all_that_we_wrote_and_stays_out(write_job, tmp_path,
             file.write(",".join([*row.split(","), *[""] * width][: width + 1]) + "\n")
     before = run(job := write_job(resolver=resolver, budget={"answers": 10})).set_index("id").entity_id
     with open_job(job) as resources:
-        for name in ("out.csv", "out.parquet", "out.jsonl", "edited.csv"):
-            export(resources, str(tmp_path / name))
+        for name in ("out.csv", "out.parquet", "out.jsonl", "out.xlsx", "edited.csv"):
+            export(resources, str(tmp_path / name), representative=True)
     (tmp_path / "edited.csv").write_text((tmp_path / "edited.csv").read_text() + "\n")
     assert holders(tmp_path / "work", "zyxwort")
+    exported = {name: (tmp_path / name).read_text().splitlines() for name in ("out.csv", "out.jsonl")}
 
     done = crowder("forget", job, "X1")
     assert all(name in done.stdout for name in ("records.csv", "edited.csv"))
+    assert all((tmp_path / name).read_text().splitlines() == lines[:-1] for name, lines in exported.items())
     for _ in range(2):
         assert holders(tmp_path, "zyxwort") == {"records.csv", "edited.csv"}
         after = run(job).set_index("id").entity_id

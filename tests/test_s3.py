@@ -66,6 +66,7 @@ def test_a_whole_job_keeps_nothing_on_disk_and_shows_no_secret(
     second = execute_until("publish", tasks)
     report = page.get("/jobs/suppliers/report").raise_for_status().text
     assert (first["publish"]["answers"], second["publish"]["answers"]) == (0, 5)
+    assert second["publish"]["location"] == places["output"]
     stored = bucket.contents()
     published = pd.read_csv(BytesIO(stored["out/entities.csv"]))
     assert published.id.tolist() == entity.index.tolist()

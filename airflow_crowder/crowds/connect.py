@@ -36,7 +36,8 @@ def platform(job: Job, access: Access | None) -> Crowd:
     if settings.kind == "spreadsheet":
         from airflow_crowder.crowds.spreadsheet import SpreadsheetCrowd
 
-        return SpreadsheetCrowd(locate(settings.folder or f"{job.folder}/questions"), job.instructions)
+        folder = locate(settings.folder) if settings.folder else locate(job.folder) / "questions"
+        return SpreadsheetCrowd(folder, job.instructions)
     if settings.kind == "mturk":
         from airflow_crowder.crowds.mturk import MturkCrowd
 

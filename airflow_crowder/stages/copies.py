@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from markupsafe import escape
 
@@ -16,6 +17,7 @@ from airflow_crowder.tables.write import write_table
 
 # How the report begins a record.
 _RECORD = '<div class="record"><bdi>'
+_TYPES = {"entity_id": pa.int64(), "entity_size": pa.int64(), "confidence": pa.float64()}
 
 
 def held_by_copies(resources: Resources, record: RecordId) -> bool:
@@ -49,7 +51,7 @@ def _without(file: File, records: Sequence[RecordId]) -> pa.Table | bytes | None
     if file.name.lower().endswith(".parquet"):
         table = pq.read_table(file.path, filesystem=file.filesystem)
     else:
-        table = read_file(file, "entity_id", "utf-8").table
+        table = _typed(read_file(file, "entity_id", "utf-8").table)
     # An export starts with the source, if there are several, and the id.
     before = table.column_names.index("entity_id")
     index = {
@@ -58,3 +60,15 @@ def _without(file: File, records: Sequence[RecordId]) -> pa.Table | bytes | None
     }
     at = Records(pa.table(index), table).locate(records)
     return table.filter(~np.isin(np.arange(len(table)), at)) if (at >= 0).any() else None
+
+
+def _typed(text: pa.Table) -> pa.Table:
+    """An export's own columns, which were read as text, as they were written."""
+    marks = "is_representative" in text.column_names and set(text["is_representative"].to_pylist()) <= {
+        "true",
+        "false",
+    }
+    for name, kind in (_TYPES | ({"is_representative": pa.bool_()} if marks else {})).items():
+        cells = pc.if_else(pc.equal(text[name], ""), None, text[name])
+        text = text.set_column(text.column_names.index(name), name, cells.cast(kind))
+    return text

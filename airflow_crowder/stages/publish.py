@@ -32,7 +32,7 @@ def publish(resources: Resources) -> Summary:
         write_table(entity_table(resources, snapshot), file)
         resources.snapshots.commit(snapshot, {}, {"written": written})
     log = locate(job.change_log_location(facts["version"]))
-    return {**facts["result"], "location": file.path, "version": facts["version"], "changes": log.path}
+    return {**facts["result"], "location": str(file), "version": facts["version"], "changes": str(log)}
 
 
 def _commit(resources: Resources, snapshot: Snapshot) -> Snapshot:

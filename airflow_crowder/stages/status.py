@@ -20,5 +20,5 @@ def status(resources: Resources) -> Summary:
         "open_questions": len(ledger.questions(*OPEN)) if entry else 0,
         "money": float(ledger.spending().money) if entry else 0.0,
         "stop_reason": entry.stop_reason if entry else None,
-        "published": locate(resources.job.published_location).path if result else None,
+        "published": str(locate(resources.job.published_location)) if result else None,
     }

@@ -11,21 +11,21 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from airflow_crowder.errors import InputError
-from airflow_crowder.tables.text_table import TextTable, column_key
+from airflow_crowder.tables.text_table import TITLE_ROWS, TextTable, column_key, require_few_columns
 
 _SEPARATORS = ",;\t|"
-_TITLE_LINES = 20
 _ROWS_PER_CHUNK = 2000
 
 
 def read_delimited(name: str, stream: TextIO, id_column: str) -> TextTable:
-    top = list(islice(stream, _TITLE_LINES + 1))
+    top = list(islice(stream, TITLE_ROWS + 1))
     skipped, separator = _find_header(top, id_column)
     content = "".join([*top[skipped:], stream.read()]).encode()
     rows = _rows(name, TextIOWrapper(BytesIO(content), "utf-8", newline=""), separator, skipped)
     line, header = next(rows, (0, []))
     # Some writers end the header with a separator, and some end every row with one.
     width = max((i + 1 for i, title in enumerate(header) if title.strip()), default=0)
+    require_few_columns(name, width)
     if line == skipped + 1 and width == len(header) and (table := _read_tidy(content, separator, header)):
         return TextTable.of(name, header, table.columns, range(line + 1, line + 1 + len(table)), "line")
 
