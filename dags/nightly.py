@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from airflow.sdk import DAG, Param, task
+from airflow.sdk import DAG, Param, Variable, task
 
 from airflow_crowder import CrowdResolution, Job, published_asset
 from airflow_crowder.operators.forget import ForgetOperator
 
 HERE = Path(__file__).parent
+APPLIED = "suppliers_applied_version"
 
 job = Job(
     name="suppliers_nightly",
@@ -20,15 +21,19 @@ job = Job(
 with DAG(job.name, schedule="0 2 * * *", max_active_runs=1):
     CrowdResolution(job=job)
 
-with DAG("suppliers_changes", schedule=published_asset(job.name)):
+with DAG("suppliers_changes", schedule=published_asset(job.name), max_active_runs=1):
 
     @task
     def count_changes(triggering_asset_events=None) -> dict[str, int]:
-        """Stands for a task that updates a warehouse. The log has a file for each version of the table."""
+        """Stands for a task that updates a warehouse. It reads each version of the log that it has not seen."""
         import pandas as pd
 
-        logs = {event.extra["changes"] for events in triggering_asset_events.values() for event in events}
-        return pd.concat(map(pd.read_parquet, logs))["change"].value_counts().to_dict()
+        events = (event.extra for some in triggering_asset_events.values() for event in some)
+        latest, applied = max(events, key=lambda extra: extra["version"]), int(Variable.get(APPLIED, 0))
+        log = pd.read_parquet(latest["changes"].rpartition("/")[0], filters=[("version", ">", applied)])
+        counts = log["change"].value_counts().to_dict()
+        Variable.set(APPLIED, str(max([applied, *log["version"]])))
+        return counts
 
     count_changes()
 

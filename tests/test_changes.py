@@ -69,8 +69,9 @@ def test_a_killed_run_gives_the_ids_and_the_log_of_one_left_alone(write_job, tmp
     [
         (lambda table: table[:40], r"165 of the 205 published records are no longer in the input"),
         (lambda table: table.assign(id="0" + table.id), "205 of the 205 published"),
-        (lambda table: table.assign(name="NULL"), "the column 'name' is filled in 0% of the records"),
-        (lambda table: table.drop(columns="phone"), "the column 'phone' is filled in 0%"),
+        (lambda table: table.assign(name="NULL"), "the column 'name' is blank or .* in 100% of the records"),
+        (lambda table: table.assign(phone="#REF!"), "the column 'phone' is blank or .* in 100%"),
+        (lambda table: table.drop(columns="phone"), "the column 'phone' is blank"),
         (lambda table: table.assign(id=np.roll(table.id, 1)), r"would move \d+ of 205 records"),
     ],
 )

@@ -5,19 +5,24 @@ from itertools import count
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import yaml
 
 from airflow_crowder import InputError, evaluate, export, load_job, run, status
 from airflow_crowder.api import open_job
 from airflow_crowder.demo.mentions import generate_mentions
+from airflow_crowder.demo.suppliers import generate_suppliers
 from airflow_crowder.report.page import render_report
 from airflow_crowder.stages.explain import explain
+from airflow_crowder.stages.forget import forget
 from airflow_crowder.stages.load import load
 from airflow_crowder.stages.rounds import refresh, run_rounds
 from airflow_crowder.stages.stewardship import decide
 from airflow_crowder.store.decisions import Action
 from airflow_crowder.streaming import parts
+from airflow_crowder.streaming.names import forms_of
+from airflow_crowder.streaming.roles import roles_of
 from tests import kills
 
 SIMULATED = {"kind": "simulated", "truth": "truth.csv"}
@@ -78,7 +83,7 @@ def test_batches_that_wait_together_give_the_same_entities(tmp_path):
         ("0", lambda batch: batch[:-1], "0.csv: this batch was rewritten"),
         ("0", lambda batch: batch.assign(mention="x"), "0.csv: this batch was rewritten"),
         ("1", lambda batch: batch.assign(mention="x"), "1.csv: the id '0-0' is already used"),
-        ("1", lambda batch: batch.assign(id="1" + batch.id, mention=""), "'mention' is filled in 0%"),
+        ("1", lambda batch: batch.assign(id="1" + batch.id, mention=""), "'mention' is blank"),
     ],
 )
 def test_a_bad_batch_is_refused_and_nothing_is_lost(tmp_path, name, change, message):
@@ -104,6 +109,61 @@ def test_answers_find_a_synonym_and_outlive_the_next_batch(tmp_path, crowd):
         assert "Scored exactly" in render_report(resources)
 
 
+@pytest.mark.parametrize(
+    ("columns", "names", "contexts"),
+    [
+        (["doc", "offset", "type", "word", "text"], ["word"], ["text"]),
+        (["doc", "before", "word", "after"], ["word"], ["before", "after"]),
+        (["doc", "offset", "type", "word"], ["word"], []),
+        (["Mention Text", "type", "left_context"], ["Mention Text"], ["left_context"]),
+    ],
+)
+def test_columns_take_their_roles(columns, names, contexts):
+    batch = generate_mentions(300)[0].to_pandas()
+    words = batch.context.str.split()
+    table = pd.DataFrame(
+        {"doc": [f"PMC{1000 + n // 9}" for n in range(300)], "offset": batch.index * 7919 % 3000}
+    )
+    table["type"], table["text"] = np.where(batch.index % 3, "PER", "ORG"), batch.context
+    table["word"] = table["Mention Text"] = batch.mention
+    for name, part in (("before", slice(3, 8)), ("after", slice(9, 14)), ("left_context", slice(6, 8))):
+        table[name] = words.str[part].str.join(" ")
+    assert roles_of(pa.Table.from_pandas(table[columns].astype(str)), {}, chosen=False) == (names, contexts)
+
+
+def test_all_of_a_tables_fields_are_its_name():
+    table = generate_suppliers(100)[0].drop_columns("id")
+    assert {"name", "address", "city", "phone"} <= set(roles_of(table, {}, chosen=False).names)
+
+
+def test_signs_and_tone_marks_tell_forms_apart():
+    names = ["C", "C++", "C#", "HER2+", "HER2-", "ปา", "ป่า", "c++.", "Her-2 -"]
+    assert pd.factorize(forms_of(pa.chunked_array([names])).to_pandas())[0].tolist() == [
+        0,
+        1,
+        2,
+        3,
+        4,
+        5,
+        6,
+        1,
+        7,
+    ]
+
+
+def test_a_stream_is_not_quietly_lost_to_a_change_of_resolver_or_to_forgetting(tmp_path):
+    arrive(tmp_path, 0, 1)
+    run(job := stream_job(tmp_path))
+    with open_job(job) as resources:
+        forget(resources, ["0-0"])
+    arrive(tmp_path, 1, 5), arrive(tmp_path, 2, 100)
+    assert len(run(job)) == 105
+    (tmp_path / "in/1.csv").unlink()
+    with pytest.raises(InputError, match="5 records are from batches whose files are gone"):
+        run(stream_job(tmp_path, resolver="constrained"))
+    assert len(run(job)) == 105
+
+
 def senses(topics, size, seed=0):
     rng = np.random.default_rng(seed)
     sense = rng.integers(2, size=size)
@@ -120,9 +180,9 @@ def senses(topics, size, seed=0):
 def test_clearly_different_contexts_part_one_name(tmp_path):
     table, sense = senses(20, 100)
     job = stream_job(tmp_path)
-    for number in range(2):
-        table[number::2].to_csv(tmp_path / f"in/{number}.csv", index=False)
-        entity = run(job).astype({"id": int}).sort_values("id").entity_id[: len(sense)]
+    for number in range(20):  # none has enough of them to tell
+        table[number::20].to_csv(tmp_path / f"in/{number:02}.csv", index=False)
+    entity = run(job).astype({"id": int}).sort_values("id").entity_id[: len(sense)]
     assert len(set(entity)) == 2
     assert max((entity == entity.iloc[0]).eq(sense == flip).mean() for flip in (0, 1)) > 0.97
 

@@ -5,11 +5,14 @@ from typing import Any
 
 from airflow.sdk import Context
 
-from airflow_crowder.operators.base import JobOperator
+from airflow_crowder.operators.base import JobOperator, find_job
+from airflow_crowder.operators.publish import published_asset
 
 
 class ForgetOperator(JobOperator):
     """Erases records' text from all that the job has written, and returns the copies that it cannot reach.
+
+    The table is published without the records, and its Asset fires.
 
     :param records: An id, or a list of ids; ``source:id`` where sources are named. It is templated.
     """
@@ -19,10 +22,16 @@ class ForgetOperator(JobOperator):
     def __init__(self, *, records: str | Sequence[str], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.records = records
+        self.asset = published_asset(find_job(self.job, self.get_dag()).name)
+        self.outlets = [*self.outlets, self.asset]
 
     def execute(self, context: Context) -> dict[str, Any]:
         from airflow_crowder.stages.forget import forget
+        from airflow_crowder.stages.publish import publish
 
         names = [self.records] if isinstance(self.records, str | int) else self.records
         with self.open_job() as resources:
-            return forget(resources, list(map(str, names)))
+            found = forget(resources, list(map(str, names)))
+            self.log.info("Out of reach: %s", "; ".join(found["out_of_reach"]))
+            context["outlet_events"][self.asset].extra = publish(resources)
+        return found

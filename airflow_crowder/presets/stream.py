@@ -1,6 +1,7 @@
 """``resolver: mcmc``: the chain takes each batch in turn, and its samples are the worlds for GCER."""
 
 import json
+import logging
 from functools import cached_property
 from hashlib import blake2b
 
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.job import Job
-from airflow_crowder.matching.text import MAX_CHARACTERS, clean
+from airflow_crowder.matching.text import MAX_CHARACTERS
 from airflow_crowder.model.arrays import Ints
 from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.history import History
@@ -20,11 +21,14 @@ from airflow_crowder.presets.base import Compared, Earlier, Model, Resolution, S
 from airflow_crowder.presets.checkpoint import from_tables, notes_of, to_tables
 from airflow_crowder.streaming.arrivals import absorb
 from airflow_crowder.streaming.binding import bound
+from airflow_crowder.streaming.names import forms_of
 from airflow_crowder.streaming.outcome import Outcome
 from airflow_crowder.streaming.roles import SAMPLE, Roles, roles_of
 from airflow_crowder.streaming.selection import choose
 from airflow_crowder.streaming.state import Answered, Stream
 from airflow_crowder.streaming.teaching import teach
+
+log = logging.getLogger(__name__)
 
 WORLDS = 32
 # A larger batch goes through the chain in pieces, so that memory does not grow with it.
@@ -56,6 +60,12 @@ class StreamPreset:
         if earlier and notes["roles"] == list(self._roles):
             stream, taught = from_tables(earlier.compared), notes["taught"]
         else:
+            names, contexts = (", ".join(columns) or "none" for columns in self._roles)
+            log.info(
+                "Columns of the name: %s. Of its context: %s. To change that, set `fields` and `kinds`",
+                names,
+                contexts,
+            )
             stream, taught = Stream.empty(self._job.gcer.worlds or WORLDS), None
         while (start := len(stream.item_of)) < len(self._records):
             mentions = np.arange(start, min(start + _MENTIONS_AT_ONCE, len(self._records)))
@@ -107,14 +117,9 @@ class StreamPreset:
     def _read(self, mentions: Ints) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
         names, contexts = self._roles
         text = self._records.table_at(mentions, self.fields)
-        joined = pc.binary_join_element_wise(*(_cleaned(text[name]) for name in names), " ")
+        joined = pc.binary_join_element_wise(*(forms_of(text[name]) for name in names), " ")
         name = pc.utf8_trim(pc.replace_substring_regex(joined, "  +", " "), " ") if len(names) > 1 else joined
         around = pc.binary_join_element_wise(
             pa.repeat("", len(text)), *(text[name] for name in contexts), " "
         )
         return pa.chunked_array(name), pc.utf8_slice_codeunits(pa.chunked_array(around), 0, MAX_CHARACTERS)
-
-
-def _cleaned(column: pa.ChunkedArray) -> pa.Array:
-    cells = column.combine_chunks().dictionary_encode()
-    return pa.array(list(map(clean, cells.dictionary.to_pylist())), pa.string()).take(cells.indices)

@@ -1,6 +1,6 @@
 """Erase records' text from all that the job has written, and leave the records out from then on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +27,7 @@ def forget(resources: Resources, names: Sequence[str]) -> Summary:
     """``out_of_reach`` lists the copies that are left. It is safe to run again, and then finishes what it can."""
     job, ledger = resources.job, resources.ledger
     records = [RecordId.parse(name, named_sources=isinstance(job.records, list)) for name in names]
-    _require_known(resources, records)
+    _require_known(resources, dict(zip(names, records, strict=True)))
     collect_if_possible(resources)  # while the questions still stand on their platform
     for record in records:
         mark_forgotten(ledger, record)
@@ -58,18 +58,18 @@ def _stages(snapshot: Snapshot) -> list[str]:
 
 
 @restartable
-def _require_known(resources: Resources, records: Sequence[RecordId]) -> None:
+def _require_known(resources: Resources, named: Mapping[str, RecordId]) -> None:
     """A mistyped id must not pass for an erasure."""
-    snapshot, ledger = resources.loaded(), resources.ledger
+    snapshot, ledger, records = resources.loaded(), resources.ledger, list(named.values())
     known = {*forgotten_ids(ledger), *(side for q in ledger.questions() for side in (q.left, q.right))}
     for stage in _stages(snapshot):
         found = StoredRecords(resources.snapshots, snapshot, stage).locate(records) >= 0
         known.update(record for record, there in zip(records, found, strict=True) if there)
-    for record in records:
+    for name, record in named.items():
         if record not in known and not held_by_copies(resources, record):
             example = str(resources.records(snapshot).ids_at(np.array([0]))[0])
             raise InputError(
-                f"The job holds nothing of {str(record)!r}. Name a record by its id, such as {example!r}."
+                f"The job holds nothing of {name!r}. Name a record by its id, such as {example!r}."
             )
 
 

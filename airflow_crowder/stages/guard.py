@@ -14,7 +14,8 @@ from airflow_crowder.stages.changes import Changes
 
 # Fewer records than this prove nothing.
 _FEW = 10
-_MOST_GONE, _LEAST_STILL_FILLED, _MOST_MOVED = 0.5, 0.2, 0.25
+_MOST_GONE, _MOST_MOVED = 1 / 3, 0.25
+_USUALLY_FILLED, _LEAST_STILL_FILLED = 0.1, 0.2
 _SAMPLE = 1000
 _CODE_CHARACTERS = 8
 
@@ -36,9 +37,11 @@ def acceptance_code(content: str) -> str:
     return f"a{content[: _CODE_CHARACTERS - 1]}"
 
 
-def missing_records(published: Records, records: Records) -> Iterator[str]:
-    """Of the whole table, or of one source."""
+def missing_records(published: Records, records: Records, *, were_batches: bool) -> Iterator[str]:
+    """Of the whole table, or of one source. A stream's files may have been removed, so there any loss counts."""
     gone = positions_of(published.keys, records.keys) < 0
+    if were_batches and gone.any():
+        yield f"{gone.sum():,} records are from batches whose files are gone, and only `resolver: mcmc` keeps them"
     origins = published.index["origin"]
     had, lost = _counts(origins), _counts(origins.filter(gone))
     for origin, count, total in [("", gone.sum(), len(gone)), *((o, n, had[o]) for o, n in lost.items())]:
@@ -48,14 +51,18 @@ def missing_records(published: Records, records: Records) -> Iterator[str]:
 
 
 def blank_columns(earlier: Records, records: Records, columns: Sequence[str]) -> Iterator[str]:
-    """Judged on samples. A placeholder such as NULL counts as blank."""
+    """A column's commonest value counts as blank, since it may be a failed load's mark, such as #REF!."""
     before, now = (_filled(some, columns) for some in (earlier, records))
     for (origin, column), (had, of) in before.items():
         has, among = now.get((origin, column), (0, 0))
-        if min(had, among * had / of) >= _FEW and has / among < _LEAST_STILL_FILLED * had / of:
+        if (
+            min(had, among * had / of) >= _FEW
+            and had / of >= _USUALLY_FILLED
+            and has / among < _LEAST_STILL_FILLED * had / of
+        ):
             where = f" from {origin!r}" if origin else ""
-            shares = f"{has / among:.0%} of the records{where}, down from {had / of:.0%}"
-            yield f"the column {column!r} is filled in {shares}"
+            shares = f"{1 - has / among:.0%} of the records{where}, up from {1 - had / of:.0%}"
+            yield f"the column {column!r} is blank or has one and the same value in {shares}"
 
 
 def mass_move(changes: Changes, answered: Ints) -> Iterator[str]:
@@ -73,18 +80,17 @@ def _counts(values: pa.ChunkedArray) -> Counter[str]:
 
 
 def _filled(records: Records, columns: Sequence[str]) -> dict[tuple[str, str], tuple[int, int]]:
-    """Per source and column: the filled cells, and the cells looked at."""
+    """Per source and column: the cells that say something, and the cells in a sample."""
     sample = np.random.default_rng(0).choice(len(records), min(len(records), _SAMPLE), replace=False)
     origins = records.index["origin"].take(sample).to_pylist()
     text = records.table_at(sample, [name for name in columns if name in records.columns])
-    filled = Counter(
-        (origin, name)
-        for name in text.column_names
-        for origin, cell in zip(origins, text[name].to_pylist(), strict=True)
-        if clean(cell)
-    )
+    values: dict[tuple[str, str], Counter[str]] = {
+        (origin, name): Counter() for origin in origins for name in columns
+    }
+    for name in text.column_names:
+        for origin, cell in zip(origins, map(clean, text[name].to_pylist()), strict=True):
+            values[origin, name][cell] += bool(cell)
+    rows = Counter(origins)
     return {
-        (origin, name): (filled[origin, name], rows)
-        for origin, rows in Counter(origins).items()
-        for name in columns
+        key: (found.total() - max(found.values(), default=0), rows[key[0]]) for key, found in values.items()
     }

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder import __version__
-from airflow_crowder.errors import InputError
 from airflow_crowder.job import Job
 from airflow_crowder.model.records import RecordId, Records, qualified_ids
 from airflow_crowder.presets.base import Compared
@@ -57,11 +56,6 @@ def without(forgotten: Sequence[RecordId], records: Records) -> Records:
     if not (at >= 0).any():
         return records
     return records.filter(~np.isin(np.arange(len(records)), at))
-
-
-def require_some(count: int) -> None:
-    if not count:
-        raise InputError("`records` has no record but forgotten ones. Add others.")
 
 
 def with_keys(records: Records, known: Sequence[Records], next_key: int) -> tuple[Records, int]:

@@ -182,7 +182,8 @@ def _drop(resources: Resources, snapshot: Snapshot, forgotten: Sequence[RecordId
     at = stream.locate(forgotten)
     if not (at >= 0).any():
         return snapshot
-    intake.require_some(len(stream) - int((at >= 0).sum()))
+    if (at >= 0).sum() == len(stream):
+        return resources.snapshots.commit(snapshot, {}, {"batches": None, "compared": None})
     files: dict[str, list[str | pa.Table]] = {part: [] for part in _PARTS}
     start = 0
     for names in zip(*(snapshot.parts[part] for part in _PARTS), strict=True):

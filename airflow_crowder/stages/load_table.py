@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from airflow_crowder.errors import InputError
 from airflow_crowder.model.questions import State
 from airflow_crowder.model.records import Records, positions_of
 from airflow_crowder.presets.base import Earlier
@@ -27,7 +28,8 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
     job, input_stamp = resources.job, stamp(resources.job.input_locations)
     unkeyed = read_records(job)
     base, forgotten = resources.snapshots.current(), forgotten_ids(resources.ledger)
-    intake.require_some(len(unkeyed := intake.without(forgotten, unkeyed)))
+    if not len(unkeyed := intake.without(forgotten, unkeyed)):
+        raise InputError("`records` has no record but forgotten ones. Add others.")
     previous = resources.records(base) if base.parts else None
     # A record that one broken input lacked gets its key back, and with it its entity.
     published = StoredRecords(resources.snapshots, base, "published_") if "published" in base.facts else None
@@ -40,7 +42,10 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
     content, accepted = intake.content_of(records), accept or base.facts.get("accepted")
     if published and content != base.facts["content"] and accepted != acceptance_code(content):
         expected, columns = intake.without(forgotten, published), intake.watched_columns(job, base)
-        for reason in chain(missing_records(expected, records), blank_columns(expected, records, columns)):
+        for reason in chain(
+            missing_records(expected, records, were_batches=bool(base.facts["batches"])),
+            blank_columns(expected, records, columns),
+        ):
             raise Held(reason, content)
 
     scored = read_scores(job.pairs, job.encoding, records) if job.pairs else None

@@ -46,8 +46,10 @@ def absorb(
         context_sum=stream.context_sum + vectors.sum(axis=0, dtype=np.float64),
     )
     del vectors, arrived
-    stream = by_sense(stream, np.arange(old_items, len(stream.items.form)))
-    arrivals = np.bincount(form, minlength=len(texts))
+    arrivals, items = np.bincount(form, minlength=len(texts)), stream.items
+    stream = by_sense(
+        stream, np.flatnonzero((arrivals > 0)[items.form] & (items.mentions == 1) & ~stream.pinned)
+    )
     stream = compressed(stream)
     grown = np.flatnonzero(
         np.log(stream.mentions) // _GROWTH != np.log((stream.mentions - arrivals).clip(0.1)) // _GROWTH

@@ -1,5 +1,6 @@
 """Bringing the chain's state in line with new answers."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -42,7 +43,7 @@ def bound(
     concerned = items.form[np.isin(items.cluster, items.cluster[asked_about])]
     stream = _repaired(stream)
     ambiguous = _ambiguous(stream)
-    opened = np.setdiff1d(ambiguous, stream.ambiguous)
+    opened = np.array(sorted(Counter(ambiguous.tolist()) - Counter(stream.ambiguous.tolist())), int)
     stream = replace(stream, ambiguous=ambiguous)
     if len(opened):
         mentions = np.flatnonzero(np.isin(stream.items.form, opened)[stream.item_of])
@@ -115,7 +116,7 @@ def _repaired(stream: Stream) -> Stream:
 
 
 def _ambiguous(stream: Stream) -> Ints:
-    """The forms with two mentions that the answers keep apart."""
+    """For each no, the forms that it parts."""
     binding = stream.answered.binding
     mentions, ends = np.unique(np.stack([binding.left, binding.right]), return_inverse=True)
     if not len(mentions):
@@ -125,4 +126,4 @@ def _ambiguous(stream: Stream) -> Ints:
     for own, form in zip(block.tolist(), stream.items.form[stream.item_of[mentions]].tolist(), strict=True):
         forms.setdefault(own, set()).add(form)
     found = (forms[one] & forms[other] for one, other in block[ends[:, binding.verdict < 0]].T.tolist())
-    return np.array(sorted(set().union(*found)), np.int32)
+    return np.array(sorted(form for some in found for form in some), np.int32)

@@ -10,6 +10,10 @@ from airflow_crowder.streaming.optimizer import trained_costs, worth_compressing
 from airflow_crowder.streaming.parts import LEAST_PROPOSALS
 from airflow_crowder.streaming.state import Items, Stream
 
+# While there are so few items that they cost next to nothing, an entity stays open until its contexts can show
+# whether it is really two.
+_ROOMY, _ENOUGH_FOR_SENSES = 10_000, 50
+
 
 def compressed(stream: Stream) -> Stream:
     """Compress the clusters for which the optimizer finds it worthwhile."""
@@ -19,6 +23,8 @@ def compressed(stream: Stream) -> Stream:
         items.cluster, into, items.activity, items.velocity
     )
     worthwhile = worth_compressing(trained_costs(), sizes, runs, activity, velocity)
+    if len(into) < _ROOMY and stream.context_sum.any():
+        worthwhile &= np.bincount(cluster + 1, items.mentions)[1:] >= _ENOUGH_FOR_SENSES
     stream = stream.counting(compressed=worthwhile.sum(), left_open=(~worthwhile).sum())
     if not worthwhile.any():
         return stream

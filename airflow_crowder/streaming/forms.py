@@ -10,6 +10,19 @@ from scipy.sparse import csr_array
 from airflow_crowder.matching.terms import grams, tf_idf, words
 from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.streaming.kernel import kernel
+from airflow_crowder.streaming.spelling import (
+    ADJECTIVE,
+    ENDING,
+    INITIALS,
+    PLURAL,
+    UNLIKE,
+    acronym,
+    digits,
+    ends_with,
+    inflection,
+    starts_with,
+    typo,
+)
 
 # Each feature, and its log-odds before any answer.
 PRIOR = {
@@ -20,6 +33,10 @@ PRIOR = {
     "ending": 2.2,
     "typo": 1.8,
     "acronym": 3.5,
+    "initials": 4.0,
+    "other order": 4.0,
+    "words before": 0.0,
+    "words after": 0.0,
     "letters": 3.5,
     "words": 1.5,
     "words within": 0.0,
@@ -35,9 +52,6 @@ PRIOR = {
 FEATURES = len(PRIOR)
 # No one pair decides more than this, which bounds what a proposal's score can be.
 LOWEST, HIGHEST = -8.0, 6.0
-_SPACE = 32
-_EQUAL, _PLURAL, _ADJECTIVE, _ENDING, _UNLIKE = range(5)
-_ADJECTIVE_ENDINGS = tuple(ord(end[0]) << 8 | ord(end[1]) for end in ("ic", "al", "ar", "ly", "an", "sh"))
 
 Sparse = tuple[Ints, Ints, Floats]
 
@@ -113,9 +127,9 @@ def _features(forms: Forms, one: int, other: int) -> tuple[float, ...]:
     shared, within = _overlap(forms.words, one, other)
     blank = not (len(ours) and len(theirs))
     same_letters = letters > 0.9999
-    inflection = _inflection(ours, theirs)
-    digits = _digits(ours), _digits(theirs)
-    other_numbers = 0.0 if digits[0] == digits[1] else 1.0 if digits[0] and digits[1] else 0.3
+    likeness = inflection(ours, theirs)
+    numbers = digits(ours), digits(theirs)
+    other_numbers = 0.0 if numbers[0] == numbers[1] else 1.0 if numbers[0] and numbers[1] else 0.3
     fewest = min(
         forms.words[0][one + 1] - forms.words[0][one], forms.words[0][other + 1] - forms.words[0][other]
     )
@@ -127,11 +141,15 @@ def _features(forms: Forms, one: int, other: int) -> tuple[float, ...]:
     return (
         1.0,
         1.0 * same_letters,
-        1.0 * (inflection == _PLURAL),
-        1.0 * (inflection == _ADJECTIVE),
-        1.0 * (inflection == _ENDING),
-        1.0 * (inflection == _UNLIKE and not same_letters and not other_numbers and _typo(ours, theirs)),
-        1.0 * (_acronym(ours, theirs) or _acronym(theirs, ours)),
+        1.0 * (likeness == PLURAL),
+        1.0 * (likeness == ADJECTIVE),
+        1.0 * (likeness == ENDING),
+        1.0 * (likeness == UNLIKE and not same_letters and not other_numbers and typo(ours, theirs)),
+        1.0 * (acronym(ours, theirs) or acronym(theirs, ours)),
+        1.0 * (likeness == INITIALS and fewest > 1),
+        1.0 * (shared > 0.9999 and not same_letters),
+        1.0 * (ends_with(ours, theirs) or ends_with(theirs, ours)),
+        1.0 * (starts_with(ours, theirs) or starts_with(theirs, ours)),
         letters,
         shared,
         within,
@@ -160,92 +178,3 @@ def _overlap(vectors: Sparse, one: int, other: int) -> tuple[float, float]:
             )
         i, j = i + (lead <= 0), j + (lead >= 0)
     return cosine, max(ours, theirs)
-
-
-@kernel
-def _inflection(ours: Ints, theirs: Ints) -> int:
-    """The most that any word differs from the one in its place, by the endings of English and of Latin."""
-    i, j, worst = 0, 0, _EQUAL
-    while i < len(ours) and j < len(theirs):
-        stem = 0
-        while i < len(ours) and j < len(theirs) and ours[i] == theirs[j] != _SPACE:
-            i, j, stem = i + 1, j + 1, stem + 1
-        our_end, their_end = _word_end(ours, i), _word_end(theirs, j)
-        if our_end - i <= their_end - j:
-            worst = max(worst, _ending(stem, ours[i:our_end], theirs[:their_end], their_end - j))
-        else:
-            worst = max(worst, _ending(stem, theirs[j:their_end], ours[:our_end], our_end - i))
-        if worst == _UNLIKE:
-            return worst
-        i, j = our_end + 1, their_end + 1
-    return worst if i > len(ours) and j > len(theirs) else _UNLIKE
-
-
-@kernel
-def _ending(stem: int, short: Ints, long: Ints, extra: int) -> int:
-    """After a common ``stem``, one word goes on with ``short`` and the other with ``long[-extra:]``."""
-    if not extra:
-        return _EQUAL
-    if stem < 2 or extra > 7 or len(short) > 2 or _digits(long[-extra:]) or _digits(short):
-        return _UNLIKE
-    plain = not len(short) and (extra == 1 or (extra == 2 and long[-2] == ord("e")))
-    if long[-1] == ord("s") and (plain or (extra == 3 and len(short) == 1 and short[0] == ord("y"))):
-        return _PLURAL
-    if stem >= 4 and (long[-2] << 8 | long[-1]) in _ADJECTIVE_ENDINGS:
-        return _ADJECTIVE
-    return _ENDING if stem >= 4 or (stem == 3 and extra <= 2) else _UNLIKE
-
-
-@kernel
-def _word_end(text: Ints, at: int) -> int:
-    while at < len(text) and text[at] != _SPACE:
-        at += 1
-    return at
-
-
-@kernel
-def _digits(text: Ints) -> int:
-    """A hash of the digits in order, or 0 if there are none."""
-    found = 0
-    for character in text:
-        if ord("0") <= character <= ord("9"):
-            found = found * 67 + character
-    return found
-
-
-@kernel
-def _typo(ours: Ints, theirs: Ints) -> bool:
-    """Whether long names differ in one place, by a letter or two that are swapped."""
-    shorter, head, tail = min(len(ours), len(theirs)), 0, 0
-    while head < shorter and ours[head] == theirs[head]:
-        head += 1
-    while head + tail < shorter and ours[-1 - tail] == theirs[-1 - tail]:
-        tail += 1
-    differing = max(len(ours), len(theirs)) - head - tail
-    swapped = (
-        differing == 2
-        and len(ours) == len(theirs)
-        and ours[head] == theirs[head + 1]
-        and ours[head + 1] == theirs[head]
-    )
-    return shorter >= 6 and (differing == 1 or swapped)
-
-
-@kernel
-def _acronym(short: Ints, long: Ints) -> bool:
-    """Whether ``short`` is in ``long`` in order, and takes the first letter of nearly every word."""
-    if len(short) < 2 or len(long) < 2 * len(short) or short[0] != long[0]:
-        return False
-    taken, initials, count = 0, 0, 0
-    for at in range(len(long)):
-        first = at == 0 or long[at - 1] == _SPACE
-        count += first
-        taken += taken < len(short) and short[taken] == _SPACE
-        if first and taken < len(short) and short[taken] == long[at]:
-            taken, initials = taken + 1, initials + 1
-    return (
-        initials >= 2
-        and initials >= count - 1 - count // 5
-        and taken >= len(short) - 1
-        and initials + taken >= count + len(short) - 1
-    )

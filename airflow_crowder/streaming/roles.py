@@ -1,5 +1,7 @@
 """Which columns name a mention, and which are the text around it."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -11,7 +13,11 @@ from airflow_crowder.matching.text import clean
 from airflow_crowder.model.kinds import Kind
 
 SAMPLE = 500
-_SENTENCE_WORDS = 14
+_SENTENCE_WORDS, _PHRASE_WORDS = 14, 4
+_CALLED_A_MENTION = re.compile(r"(entity )?(mention|surface|anchor|span)( (text|form|string|name))?")
+_CALLED_A_CONTEXT = re.compile(
+    r"(.* )?(context|sentence|snippet)( (text|left|right|before|after))?|left|right"
+)
 
 
 class Roles(NamedTuple):
@@ -25,49 +31,68 @@ def roles_of(sample: pa.Table, kinds: Mapping[str, Kind], *, chosen: bool) -> Ro
     kind = {
         name: kinds.get(name, found.kind)
         for name, found in profiles.items()
-        if found.useful or chosen or name in kinds
+        if found.useful or chosen or name in kinds or _called(_CALLED_A_MENTION, name)
     }
-    texts = {name: list(map(clean, sample[name].to_pylist())) for name in kind}
+    cells = {name: sample[name].to_pylist() for name in kind}
+    texts = {name: list(map(clean, cells[name])) for name in kind}
     prose = [name for name in kind if kind[name] in (Kind.TEXT, Kind.LONG_TEXT)]
-    quoted = [
-        (inner, outer)
-        for inner in kind
-        for outer in prose
-        if outer not in kinds and _within(texts[inner], texts[outer])
-    ]
-    contexts = [
+    undecided = [name for name in prose if name not in kinds and not _called(_CALLED_A_MENTION, name)]
+    quoted = [(inner, outer) for inner in kind for outer in undecided if _within(texts[inner], texts[outer])]
+    contexts = [name for name in prose if kinds.get(name) == Kind.LONG_TEXT] + [
         name
-        for name in prose
+        for name in undecided
         if kind[name] == Kind.LONG_TEXT
+        or _called(_CALLED_A_CONTEXT, name)
         or any(name == outer for _, outer in quoted)
-        or (name not in kinds and np.median([text.count(" ") + 1 for text in texts[name]]) >= _SENTENCE_WORDS)
+        or _words(texts[name]) >= _SENTENCE_WORDS
     ]
     names = [name for name in kind if name not in contexts]
-    if mentions := [name for name in names if any(name == inner for inner, _ in quoted) and not chosen]:
-        # Beside a mention and its sentence, the other columns say where it was found.
-        names = mentions
-    elif (
-        contexts
-        and not chosen
-        and len(prose) == len(contexts) + 1
-        and _repeats(texts[_other(prose, contexts)])
-    ):
-        names = [_other(prose, contexts)]
+
+    mentions = [name for name in names if _called(_CALLED_A_MENTION, name)]
+    mentions = mentions or [name for name in names if any(name == inner for inner, _ in quoted)]
+    phrases = [name for name in undecided if name in names and name not in mentions and _runs_on(cells[name])]
+    varied = [
+        name for name in prose if name in names and name not in phrases and not _is_a_label(texts[name])
+    ]
+    if not mentions and len(varied) == 1 and _repeats(texts[varied[0]]):
+        mentions = varied
+    if mentions:
+        # Beside a mention and the text around it, the other columns say where it was found.
+        contexts += phrases
+        names = [name for name in names if name in mentions or (chosen and name not in phrases)]
     return Roles(names, contexts) if names else Roles(contexts, [])
+
+
+def _called(pattern: re.Pattern[str], name: str) -> bool:
+    return bool(pattern.fullmatch(" ".join(re.findall(r"[^\W_]+", name.casefold()))))
+
+
+def _words(texts: list[str]) -> float:
+    return float(np.median([len(text.split()) for text in texts]))
 
 
 def _within(inner: list[str], outer: list[str]) -> bool:
     """Whether most values stand in the midst of the other column's, as a mention does in its sentence."""
-    found = [
-        bool(part) and part in whole[1:] and len(whole) > 2 * len(part)
-        for part, whole in zip(inner, outer, strict=True)
-    ]
-    return sum(found) > len(found) / 2
+    pairs = zip(inner, outer, strict=True)
+    return (
+        sum(bool(part) and part in whole[1:] and len(whole) > 2 * len(part) for part, whole in pairs)
+        > len(inner) / 2
+    )
 
 
-def _other(prose: list[str], contexts: list[str]) -> str:
-    return next(name for name in prose if name not in contexts)
+def _runs_on(cells: list[str]) -> bool:
+    """Whether they are pieces of running text: several words, mostly in lower case, and hardly ever repeated."""
+    words = [word for cell in cells for word in cell.split()]
+    lower = sum(word[0].islower() for word in words)
+    return _words(cells) >= _PHRASE_WORDS and lower > 0.7 * len(words) and len(set(cells)) > 0.9 * len(cells)
+
+
+def _is_a_label(texts: list[str]) -> bool:
+    """As a mention's type is."""
+    return len(set(texts)) * 25 <= len(texts)
 
 
 def _repeats(texts: list[str]) -> bool:
-    return len(set(texts)) < 0.7 * len(texts)
+    """Whether a few values come up again and again, as mentions do and the names in a table do not."""
+    counts = Counter(filter(None, texts))
+    return len(counts) < 0.8 * counts.total() and max(counts.values()) >= max(0.02 * len(texts), 5)

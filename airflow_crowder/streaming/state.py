@@ -93,7 +93,7 @@ class Answered(NamedTuple):
 @dataclass(frozen=True)
 class Stream:
     texts: list[str]  # per form
-    ambiguous: Ints  # the forms whose mentions a no has parted
+    ambiguous: Ints  # the forms whose mentions a no has parted, once for each no
     edges: Edges
     items: Items
     item_of: Ints  # per mention

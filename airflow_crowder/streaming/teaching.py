@@ -17,11 +17,12 @@ from airflow_crowder.streaming.state import Answered, Stream
 from airflow_crowder.votes.evidence import weigh
 
 _PRIOR = np.array(list(PRIOR.values()))
-# The standard deviation of each weight's prior.
-# Most answers are about common forms with little else in common, and should not turn the chain against all others.
-_SPREAD = np.array(
-    [{"bias": 0.2, "frequent": 1.0}.get(name, 0.25 if name.startswith("long") else 0.5) for name in PRIOR]
+# The standard deviation of each weight's prior. Most answers are about doubtful pairs of common forms, and should
+# not turn the chain against all others, so the weights that bear on every pair move least.
+_BROAD = {"bias": 0.2, "frequent": 1.0} | dict.fromkeys(
+    ("letters", "words", "words within", "context", "same ends"), 0.5
 )
+_SPREAD = np.array([0.25 if name.startswith("long") else _BROAD.get(name, 1.2) for name in PRIOR])
 _SAME_FORM, _FOLDS = 3.0, 4
 # The model is least reliable where it is sure that people are wrong.
 _MOST_AGAINST_VOTES = 3.0
