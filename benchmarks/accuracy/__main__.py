@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 import yaml
 
+from benchmarks.accuracy.changes import gaps_to_fresh
 from benchmarks.accuracy.generated import GENERATED
 from benchmarks.accuracy.real_votes import real_votes
 from benchmarks.accuracy.trials import Outcome, Trial, run_trial
@@ -45,6 +46,9 @@ class Runs:
         new = [trial for some in trials.values() for trial in some if trial not in self._done]
         self._done.update(zip(new, self._pool.map(run_trial, new), strict=True))
         return {name: [self._done[trial] for trial in some] for name, some in trials.items()}
+
+    def each(self, function: Callable[[Trial], Any], name: str, **settings: Any) -> Iterable[Any]:
+        return self._pool.map(function, [Trial(name, seed, **settings) for seed in self._seeds])
 
 
 def figure(outcomes: Iterable[Outcome], answers: int, name: str = "f1") -> str:
@@ -141,6 +145,16 @@ def selectors(runs: Runs) -> None:
     print_table("Selectors", ["Set", "GCER, 100", "Half", "Random", "GCER, 300", "Half", "Random"], rows)
 
 
+def changes(runs: Runs) -> None:
+    rows = {name: [name] for name in SETS}
+    for answers in (0, 300):
+        for name, row in rows.items():
+            gaps = [gap for seed in runs.each(gaps_to_fresh, name, answers=answers) for gap in seed]
+            row += [f"{mean(gaps):+.4f}", f"{max(gaps, key=abs):+.4f}"]
+    header = ["Set", "0 answers: mean", "Worst (0.01)", "300: mean", "Worst (0.01)"]
+    print_table("A table that changes", header, rows.values())
+
+
 def terminal(runs: Runs) -> None:
     cora, seconds = data_folder() / "cora", []
     crowd = {"kind": "simulated", "truth": str(cora / "truth.csv")}
@@ -159,7 +173,7 @@ def terminal(runs: Runs) -> None:
 
 
 SECTIONS: dict[str, Callable[[Runs], None]] = {
-    **{section.__name__: section for section in (f1, estimate, clean, wrong, selectors)},
+    **{section.__name__: section for section in (f1, estimate, clean, wrong, selectors, changes)},
     "votes": lambda _: real_votes(),
     "terminal": terminal,
 }

@@ -46,23 +46,27 @@ def run_trial(trial: Trial) -> Outcome:
     with TemporaryDirectory() as folder:
         records, truth = tables(trial)
         truth.to_csv(Path(folder, "truth.csv"), index=False)
-        crowd = {"truth": f"{folder}/truth.csv", "error_rate": trial.error_rate, "trusted": trial.trusted}
-        crowd["false_no_rate"] = trial.false_no_rate
-        job = Job(
-            name="benchmark",
-            records=records,
-            source={"column": "source", "duplicate_free": True} if trial.name in TWO_SOURCES else None,
-            crowd={"kind": "simulated", **crowd},
-            budget={"answers": trial.answers},
-            selector=trial.selector,
-            seed=trial.seed,
-            workspace=folder,
-            dask={"workers": 0},
-        )
+        job = job_for(trial, records, folder)
         rounds = []
         with Resources(job) as resources:
             run_rounds(resources, lambda result: rounds.append(result | evaluate(resources)))
             return Outcome(rounds, float((export(resources)["entity_size"].to_numpy() > 1).mean()))
+
+
+def job_for(trial: Trial, records: pd.DataFrame, folder: str, **settings: Any) -> Job:
+    """``folder`` holds ``truth.csv``."""
+    crowd = {"truth": f"{folder}/truth.csv", "error_rate": trial.error_rate, "trusted": trial.trusted}
+    crowd["false_no_rate"] = trial.false_no_rate
+    usual = {
+        "name": "benchmark",
+        "source": {"column": "source", "duplicate_free": True} if trial.name in TWO_SOURCES else None,
+        "crowd": {"kind": "simulated", **crowd},
+        "budget": {"answers": trial.answers},
+        "selector": trial.selector,
+        "seed": trial.seed,
+        "dask": {"workers": 0},
+    }
+    return Job(records=records, workspace=folder, **usual | settings)
 
 
 def tables(trial: Trial) -> tuple[pd.DataFrame, pd.DataFrame]:
