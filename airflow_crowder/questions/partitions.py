@@ -132,8 +132,7 @@ def _unsettled(
 ) -> tuple[Ints, Ints, Ints, Ints]:
     """The places of the entities that an overturned link touches, the links among them, and their ends."""
     touched, (one, other) = np.zeros(len(entity), np.bool_), entities
-    for link in np.flatnonzero(overturned):
-        touched[one[link]] = touched[other[link]] = True
+    touched[one[overturned]] = touched[other[overturned]] = True
     places, rank, size = np.empty(len(entity), np.int32), np.empty(len(entity), np.int32), 0
     for place in range(len(entity)):
         places[size], rank[place] = place, size

@@ -6,8 +6,26 @@ It imports nothing of ours, so it can run in an environment of its own.
 import sys
 
 import duckdb
+import splink.comparison_level_library as level
 import splink.comparison_library as compare
 from splink import DuckDBAPI, Linker, SettingsCreator, block_on
+
+THRESHOLD = 0.9
+# One comparison for the three columns, since Splink takes its comparisons to be independent.
+HOME = compare.CustomComparison(
+    output_column_name="home",
+    comparison_levels=[
+        level.And(*map(level.NullLevel, ("address", "postcode", "city"))),
+        level.ExactMatchLevel("address"),
+        level.And(
+            level.Or(level.ExactMatchLevel("postcode"), level.ExactMatchLevel("city")),
+            level.JaroWinklerLevel("address", 0.85),
+        ),
+        level.ExactMatchLevel("postcode"),
+        level.ExactMatchLevel("city"),
+        level.ElseLevel(),
+    ],
+)
 
 
 def main(records: str, entities: str) -> None:
@@ -20,9 +38,7 @@ def main(records: str, entities: str) -> None:
             compare.NameComparison("given"),
             compare.NameComparison("surname"),
             compare.DateOfBirthComparison("born", input_is_string=True),
-            compare.DamerauLevenshteinAtThresholds("address", [1, 4]),
-            compare.ExactMatch("city").configure(term_frequency_adjustments=True),
-            compare.DamerauLevenshteinAtThresholds("postcode", 1),
+            HOME,
             compare.DamerauLevenshteinAtThresholds("phone", 1),
         ],
         blocking_rules_to_generate_predictions=[
@@ -42,7 +58,7 @@ def main(records: str, entities: str) -> None:
     for rule in (block_on("phone"), block_on("given", "surname", "born")):
         linker.training.estimate_parameters_using_expectation_maximisation(rule)
     pairs = linker.inference.predict(threshold_match_probability=0.5)
-    clusters = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, 0.9)
+    clusters = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, THRESHOLD)
     clusters.as_duckdbpyrelation().select("id, cluster_id as entity_id").write_parquet(entities)
 
 
