@@ -67,18 +67,31 @@ def _threshold(best: Floats, usual: float, cautious: float) -> float:
     """
     density = gaussian_filter1d(np.histogram(best.clip(max=1), _STEPS, (0, 1))[0].astype(float), 4)
     starts = [usual, cautious]
-    peak = int(usual * _STEPS) + int(np.argmax(density[int(usual * _STEPS) :][: int(_NEAR * _STEPS)]))
     if density[int((usual + 2 * _NEAR) * _STEPS) :].sum() > density.sum() / 2:
         # With most records far above it, a hump just past the threshold is the lower one.
-        starts.insert(1, peak / _STEPS)
+        starts.insert(1, _peak(density, usual, _NEAR))
+    if cautious > usual:
+        # Just short of a hump's top, a threshold would cut through the thick of it.
+        starts.append(_peak(density, cautious, _NEAR / 3))
     for threshold in starts:
-        start = valley = int(min(threshold, _HIGHEST) * _STEPS)
-        while valley < _HIGHEST * _STEPS and density[valley + 1] < density[valley]:
-            valley += 1
-        foot = 1.5 * density[valley] + _ONE_PAIR
+        start, valley, foot = _descent(density, threshold)
         if density[valley:].max() > foot and density[:valley].max() > foot:
             return max(threshold, (start + int(np.argmax(density[start:] < foot))) / _STEPS)
+    start, valley, foot = _descent(density, cautious)
     if cautious > usual and valley > start:
         foot = max(foot, 0.1 * density.max())
         return max(cautious, (start + int(np.argmax(density[start:] < foot))) / _STEPS)
     return cautious
+
+
+def _peak(density: Floats, threshold: float, within: float) -> float:
+    start = min(int(threshold * _STEPS), _STEPS - 1)
+    return (start + int(np.argmax(density[start:][: round(within * _STEPS)]))) / _STEPS
+
+
+def _descent(density: Floats, threshold: float) -> tuple[int, int, float]:
+    """The threshold's step, that of the valley after it, and the density below which that valley begins."""
+    start = valley = int(min(threshold, _HIGHEST) * _STEPS)
+    while valley < _HIGHEST * _STEPS and density[valley + 1] < density[valley]:
+        valley += 1
+    return start, valley, 1.5 * density[valley] + _ONE_PAIR

@@ -11,7 +11,7 @@ from airflow_crowder.model.executor import spans
 _ROWS_AT_A_TIME = 2000
 _MULTIPLIER, _SCATTER = np.uint64(1_000_003), np.uint64(0x9E3779B97F4A7C15)
 _OPENING, _CLOSING = b"^$"
-_SHORT_ROW = 256
+_SHORT_ROW, _LOPSIDED = 256, 32
 
 
 def words(texts: Texts) -> csr_array:
@@ -185,6 +185,18 @@ def overlap(vectors: csr_array, left: Ints, right: Ints) -> tuple[Floats, Floats
     return _overlap(vectors.indptr, vectors.indices, vectors.data, left, right)
 
 
+@njit(cache=True, inline="always")
+def bisect(values: Ints, low: int, high: int, value: int) -> int:
+    """The first place from ``low`` to ``high`` that has no smaller value."""
+    while low < high:
+        middle = (low + high) // 2
+        if values[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 @njit(cache=True, nogil=True)
 def _overlap(start: Ints, term: Ints, weight: Floats, left: Ints, right: Ints) -> tuple[Floats, Floats]:
     cosines, within = np.zeros(len(left), np.float32), np.zeros(len(left), np.float32)
@@ -192,7 +204,13 @@ def _overlap(start: Ints, term: Ints, weight: Floats, left: Ints, right: Ints) -
         i, i_stop = start[left[pair]], start[left[pair] + 1]
         j, j_stop = start[right[pair]], start[right[pair] + 1]
         cosine = of_left = of_right = 0.0
+        # A record can be the partner of very many, and walking its row for each would take quadratic time.
+        skips_left, skips_right = i_stop - i > _LOPSIDED * (j_stop - j), j_stop - j > _LOPSIDED * (i_stop - i)
         while i < i_stop and j < j_stop:
+            if skips_left:
+                i = bisect(term, i, i_stop - 1, term[j])
+            elif skips_right:
+                j = bisect(term, j, j_stop - 1, term[i])
             one, other = term[i], term[j]
             if one == other:
                 cosine += weight[i] * weight[j]

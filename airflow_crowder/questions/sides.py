@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, njit
 
+from airflow_crowder.matching.terms import bisect
 from airflow_crowder.model.arrays import Ints
 from airflow_crowder.questions.bridges import Forest
 
@@ -57,19 +58,8 @@ def cells_of(forest: Forest, other: Forest) -> Ints:
 def cell_size(cells: Ints, subtree: Ints, root: int, label: int) -> int:
     """How many records of the component at ``root`` have ``label`` in the other forest."""
     stop = root + subtree[root]
-    first = _bisect(cells, root, stop, label)
-    return _bisect(cells, first, stop, label + 1) - first
-
-
-@njit(cache=True, inline="always")
-def _bisect(values: Ints, low: int, high: int, value: int) -> int:
-    while low < high:
-        middle = (low + high) // 2
-        if values[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    first = bisect(cells, root, stop, label)
+    return bisect(cells, first, stop, label + 1) - first
 
 
 @njit(cache=True, inline="always")
