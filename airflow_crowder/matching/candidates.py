@@ -24,7 +24,8 @@ _SORT_KEYS, _WINDOW = 4, 3
 # With more records than this, a value fills its own records' lists of neighbours.
 _CROWDED = 10
 # The screen passes each record's best few pairs by the cosine of their letters, and all above a cosine.
-_SCREEN_BEST, _SCREEN_COSINE = 2, 0.3
+# Pairs that compete can match with less in common, so more of them pass.
+_SCREEN_BEST, _SCREEN_BEST_OF_RIVALS, _SCREEN_COSINE = 3, 8, 0.3
 _PAIRS_PER_PART, _SECONDS_PER_PAIR = 1_000_000, 4e-7
 
 
@@ -44,7 +45,8 @@ def candidates(
         len(wanted), (codes // len(wanted)).astype(np.int32), (codes % len(wanted)).astype(np.int32)
     )
     del codes
-    return _screened(pairs, whole.grams, wanted, executor) if pairs.size > LARGE_TABLE else pairs
+    best = _SCREEN_BEST_OF_RIVALS if constraints.has_sources else _SCREEN_BEST
+    return _screened(pairs, whole.grams, wanted, best, executor) if pairs.size > LARGE_TABLE else pairs
 
 
 def _neighbors(
@@ -81,7 +83,7 @@ def _between_values(key: TextField, order: Ints, wanted: Flags, executor: Execut
     yield Pairs.between(len(order), first[similar.left], first[similar.right])
 
 
-def _screened(pairs: Pairs, letters: csr_array, wanted: Flags, executor: Executor) -> Pairs:
+def _screened(pairs: Pairs, letters: csr_array, wanted: Flags, best: int, executor: Executor) -> Pairs:
     parts = executor.map(
         _cosines,
         letters,
@@ -91,7 +93,7 @@ def _screened(pairs: Pairs, letters: csr_array, wanted: Flags, executor: Executo
     )
     cosine = np.concatenate([np.empty(0, np.float32), *parts])
     # Of the other records' pairs only a few are here, and the best of those need not be good.
-    enough = np.where(wanted, best_few(pairs, cosine, _SCREEN_BEST)[:, -1], 1).clip(1e-6, _SCREEN_COSINE)
+    enough = np.where(wanted, best_few(pairs, cosine, best)[:, -1], 1).clip(1e-6, _SCREEN_COSINE)
     return pairs[(cosine >= enough[pairs.left]) | (cosine >= enough[pairs.right])]
 
 

@@ -64,7 +64,7 @@ def compare(
     agreeing = agreement(fields, weights, pairs, measured)
     siblings = sibling_penalties(fields, pairs, measured, agreeing)
     ranked = best_few(pairs, agreeing)
-    kept = _worth_keeping(pairs, agreeing, ranked) | bool(scored)
+    kept = _worth_keeping(pairs, agreeing, ranked, constraints) | bool(scored)
     pairs, agreeing, against = pairs[kept], agreeing[kept], disagreement(fields, siblings, measured)[kept]
     identical = measured.identical[kept]
 
@@ -103,7 +103,7 @@ def update(
     )
     agreeing = _merged(earlier.agreeing, rows, agreement(fields, weights, new, measured))
     ranked = best_few(pairs, agreeing)
-    kept = _worth_keeping(pairs, agreeing, ranked)
+    kept = _worth_keeping(pairs, agreeing, ranked, constraints)
     pairs, agreeing, rows, kept = pairs[kept], agreeing[kept], rows[kept], kept[rows < 0]
 
     new_against = disagreement(fields, siblings, measured)[kept]
@@ -139,8 +139,9 @@ def _merged(earlier: np.ndarray, rows: Ints, new: np.ndarray) -> np.ndarray:
     return merged
 
 
-def _worth_keeping(pairs: Pairs, agreeing: Floats, ranked: Floats) -> Flags:
-    dissimilar, better = _PRUNING_IF_LARGE if pairs.size > LARGE_TABLE else _PRUNING
+def _worth_keeping(pairs: Pairs, agreeing: Floats, ranked: Floats, constraints: Constraints) -> Flags:
+    large = pairs.size > LARGE_TABLE and not constraints.has_sources  # whose pairs match with less in common
+    dissimilar, better = _PRUNING_IF_LARGE if large else _PRUNING
     enough = ranked[:, better - 1].clip(1e-6, dissimilar)
     return agreeing >= np.minimum(enough[pairs.left], enough[pairs.right])
 

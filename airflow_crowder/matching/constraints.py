@@ -16,6 +16,10 @@ class Constraints(NamedTuple):
     source: Ints  # per record, its duplicate-free source: an entity has at most one record of each
     identifiers: Ints  # (records, rules): an entity has at most one value in each column
 
+    @property
+    def has_sources(self) -> bool:
+        return bool((self.source >= 0).any())
+
     def allow(self, pairs: Pairs) -> Flags:
         source, ours, theirs = (
             self.source[pairs.left],

@@ -40,8 +40,9 @@ class Mapping:
         words, dense = compared.words, compared.features.shape[1] + 1
         weights = np.zeros(dense + 2 * words.shape[1])
         weights[self.columns] = self.weights
-        shared, unshared = weights[dense:].reshape(2, -1)
-        pairs = compared.pairs
+        per_word = weights[dense:].reshape(2, -1)
+        taught = np.flatnonzero(per_word.any(axis=0))  # few of a large table's words
+        pairs, words, (shared, unshared) = compared.pairs, words[:, taught], per_word.take(taught, axis=1)
         found = compared.prior + _INTERCEPT * weights[0]
         found += _word_effects(
             (words.indptr, words.indices, words.data), pairs.left, pairs.right, shared, unshared

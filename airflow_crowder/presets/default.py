@@ -36,6 +36,8 @@ from airflow_crowder.presets.independent import IndependentRound, resolver_of
 from airflow_crowder.presets.partitioned import PartitionedRound
 from airflow_crowder.presets.stored import Lineage, from_tables, lineage_of, to_tables
 
+Round = PartitionedRound | IndependentRound
+
 # A smaller table is compared afresh in a second or two.
 UPDATED_FROM = 10_000
 # The share of the records that may change before the scales are fitted again.
@@ -46,6 +48,7 @@ class DefaultPreset:
     def __init__(self, job: Job, records: Records) -> None:
         self._job, self._records = job, records
         self._resolver = None if job.constrained else resolver_of(job, 0.5)
+        self._resolved: tuple[pa.Table, History, Model, Round] | None = None
 
     @property
     def fields(self) -> list[str]:
@@ -97,16 +100,20 @@ class DefaultPreset:
         return {name: values.tolist() for name, values in learned._asdict().items()}
 
     def resolve(self, compared: Compared, history: History, model: Model, executor: Executor) -> Resolution:
-        return self._round(compared, history, model).resolve(executor)
+        self._resolved = None  # frees the last round first
+        self._resolved = compared["candidates"], history, model, self._round(compared, history, model)
+        return self._resolved[-1].resolve(executor)
 
     def select(
         self, compared: Compared, history: History, model: Model, count: int, executor: Executor
     ) -> list[Selection]:
+        # Selecting mostly follows resolving, on the same inputs. It uses the round up.
+        last, self._resolved = self._resolved, None
+        if last and last[1] is history and last[2] == model and last[0].equals(compared["candidates"]):
+            return last[-1].select(count, executor)
         return self._round(compared, history, model).select(count, executor)
 
-    def _round(
-        self, compared: Compared, history: History, model: Model
-    ) -> PartitionedRound | IndependentRound:
+    def _round(self, compared: Compared, history: History, model: Model) -> Round:
         comparisons = from_tables(compared)
         whole = ("columns", "codes", "binding", "votes")
         learned = Learned(

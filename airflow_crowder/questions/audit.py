@@ -51,10 +51,11 @@ def _near_misses(beliefs: Beliefs, resolved: Resolved, rng: np.random.Generator)
     ends = np.concatenate([pairs.left, pairs.right])
     others = np.concatenate([pairs.right, pairs.left])
     graph = csr_array((closeness, (ends, others)), shape=(pairs.size, pairs.size))
+    entities = labels[ends]
     for record in rng.integers(pairs.size, size=_DRAWS).tolist():
         two = graph[[record]] @ graph
         reached = (two + two @ graph / 10).tocoo()
-        known = [labels[record], *labels[others[labels[ends] == labels[record]]]]
+        known = [labels[record], *labels[others[entities == labels[record]]]]
         new = ~np.isin(labels[reached.col], known)
         found = Pairs.between(
             pairs.size, np.full(new.sum(), record), reached.col[new][np.argsort(-reached.data[new])]
