@@ -10,7 +10,7 @@ import splink.comparison_level_library as level
 import splink.comparison_library as compare
 from splink import DuckDBAPI, Linker, SettingsCreator, block_on
 
-THRESHOLD = 0.9
+THRESHOLD = 0.99  # better here than 0.9
 # One comparison for the three columns, since Splink takes its comparisons to be independent.
 HOME = compare.CustomComparison(
     output_column_name="home",
