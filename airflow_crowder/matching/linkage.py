@@ -11,7 +11,7 @@ import numpy as np
 from numba import int64, njit
 from numba.typed import Dict
 
-from airflow_crowder.matching.constraints import Groups, join, may_join, pair_code, root, roots
+from airflow_crowder.matching.constraints import Groups, join, may_join, root, roots
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.pairs import Pairs
 
@@ -21,6 +21,7 @@ _HIGHEST_LOGIT = 12.0
 # Log-odds lost per e-fold: of too few candidates between two clusters, and of the smaller one's size.
 _PER_MISSING, _PER_SIZE = 1.2, 0.2
 _EXPECTED_NEIGHBORS = 8
+_ABOVE_ANY_RECORD = 2_654_435_761
 
 
 class Bundles(NamedTuple):
@@ -67,10 +68,14 @@ def _agglomerate(groups: Groups, left: Ints, right: Ints, totals: _Totals, quali
     records, count = len(groups.parent), len(left)
     parent, size, degree = np.arange(records), np.ones(records, np.int64), np.zeros(records, np.int64)
     # A bundle goes by the number of one of its pairs. Each cluster has a linked list of its bundles' ends.
-    between, absorbed_by, speaker = Dict.empty(int64, int64, 2 * count), np.arange(count), np.arange(count)
+    between, absorbed_by, speaker = (
+        Dict.empty(int64, int64, 3 * count // 2),
+        np.arange(count),
+        np.arange(count),
+    )
     first, following = np.full(records, -1, np.int32), np.empty(2 * count, np.int32)
     for pair in range(count):
-        between[pair_code(left[pair], right[pair])] = pair
+        between[_key(left[pair], right[pair])] = pair
         for end, record in ((2 * pair, left[pair]), (2 * pair + 1, right[pair])):
             following[end], first[record] = first[record], end
             degree[record] += 1
@@ -114,7 +119,7 @@ def _agglomerate(groups: Groups, left: Ints, right: Ints, totals: _Totals, quali
             moved, after = end // 2, following[end]
             if active[moved]:
                 neighbor = root(parent, left[moved] if end % 2 else right[moved])
-                into = between.setdefault(pair_code(kept, neighbor), moved)
+                into = between.setdefault(_key(kept, neighbor), moved)
                 if into == moved:
                     following[end], first[kept] = first[kept], end
                     degree[kept] += 1
@@ -134,6 +139,12 @@ def _agglomerate(groups: Groups, left: Ints, right: Ints, totals: _Totals, quali
         )
     last = roots(absorbed_by)
     return Bundles(linkage[last], totals.evidence[last], speaker[last] == np.arange(count), joined)
+
+
+@njit(cache=True, inline="always")
+def _key(one: int, other: int) -> int:
+    """Its low bits, which a ``Dict`` hashes by, depend on both records."""
+    return int64(min(one, other)) * _ABOVE_ANY_RECORD + int64(max(one, other))
 
 
 @njit(cache=True, inline="always")
