@@ -23,7 +23,7 @@ from airflow_crowder.model.executor import Executor
 from airflow_crowder.model.pairs import Pairs
 
 # A pair is dropped if it is less similar than this, and both its records have so many better ones.
-_PRUNING, _PRUNING_IF_LARGE = (0.2, 5), (0.3, 1)
+_PRUNING, _PRUNING_IF_LARGE = (0.2, 5), (0.4, 1)
 # How far answers may change the prior's slope, and its penalty for disagreement.
 _SLOPE, _AGAINST = 0.2, 5.0
 # The features that depend on a pair's two records alone. The prior comes before them, the surroundings after.

@@ -26,9 +26,7 @@ class WholeRecord:
         full = _joined(textual) if 0 < len(short) < len(textual) else self.brief
         self.grams, self.brief_words = tf_idf(grams(self.brief, 4)), tf_idf(words(self.brief))
         self.words = self.brief_words if full is self.brief else tf_idf(words(full))
-        prose = [field for field in fields if isinstance(field, TextField)]
-        self._codes = _model_numbers(as_bytes(_joined(prose) if prose else [""] * len(full)))
-        self._squeezed = as_bytes(pc.replace_substring(full, " ", ""))
+        self._full, self._prose = full, [field for field in fields if isinstance(field, TextField)]
 
     def compare(self, left: Ints, right: Ints) -> Measures:
         found: Measures = {}
@@ -36,15 +34,19 @@ class WholeRecord:
         found["words"], found["words within"] = brief = overlap(self.brief_words, left, right)
         full = brief if self.words is self.brief_words else overlap(self.words, left, right)
         found["all words"], found["all words within"] = full
-        ours, theirs = (_found(self._codes, self._squeezed, *ends) for ends in ((left, right), (right, left)))
+        records, ends = np.unique(np.stack([left, right]), return_inverse=True)
+        codes = _model_numbers(as_bytes(_joined(self._prose, records) if self._prose else [""] * len(records)))
+        squeezed = as_bytes(pc.replace_substring(self._full.take(records), " ", ""))
+        one, other = ends.reshape(2, -1)
+        ours, theirs = _found(codes, squeezed, one, other), _found(codes, squeezed, other, one)
         found["model numbers"] = np.nan_to_num(np.fmax(ours, theirs))
         found["model numbers of both"] = np.nan_to_num(np.minimum(ours, theirs))
         found["other model numbers"] = np.nan_to_num(1 - np.maximum(ours, theirs))
         return found
 
 
-def _joined(fields: Sequence[Field]) -> pa.Array:
-    columns = [field.texts.take(pa.array(field.value, mask=~field.filled)) for field in fields]
+def _joined(fields: Sequence[Field], records: Ints | slice = slice(None)) -> pa.Array:
+    columns = [field.texts.take(pa.array(field.value[records], mask=~field.filled[records])) for field in fields]
     # Arrow loses a row in which everything is skipped.
     blank, space = (pa.scalar(text, pa.large_string()) for text in ("", " "))
     return pc.ascii_ltrim(pc.binary_join_element_wise(blank, *columns, space, null_handling="skip"), " ")
