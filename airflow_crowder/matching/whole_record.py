@@ -35,7 +35,9 @@ class WholeRecord:
         full = brief if self.words is self.brief_words else overlap(self.words, left, right)
         found["all words"], found["all words within"] = full
         records, ends = np.unique(np.stack([left, right]), return_inverse=True)
-        codes = _model_numbers(as_bytes(_joined(self._prose, records) if self._prose else [""] * len(records)))
+        codes = _model_numbers(
+            as_bytes(_joined(self._prose, records) if self._prose else [""] * len(records))
+        )
         squeezed = as_bytes(pc.replace_substring(self._full.take(records), " ", ""))
         one, other = ends.reshape(2, -1)
         ours, theirs = _found(codes, squeezed, one, other), _found(codes, squeezed, other, one)
@@ -46,7 +48,9 @@ class WholeRecord:
 
 
 def _joined(fields: Sequence[Field], records: Ints | slice = slice(None)) -> pa.Array:
-    columns = [field.texts.take(pa.array(field.value[records], mask=~field.filled[records])) for field in fields]
+    columns = [
+        field.texts.take(pa.array(field.value[records], mask=~field.filled[records])) for field in fields
+    ]
     # Arrow loses a row in which everything is skipped.
     blank, space = (pa.scalar(text, pa.large_string()) for text in ("", " "))
     return pc.ascii_ltrim(pc.binary_join_element_wise(blank, *columns, space, null_handling="skip"), " ")
