@@ -1,9 +1,13 @@
-"""What the benchmarks share: where the labelled data is, and tables in Markdown."""
+"""What the benchmarks share: where the labelled data is, timing a command, and tables in Markdown."""
 
 import os
+import subprocess
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
 
 
 def data_folder() -> Path:
@@ -11,6 +15,25 @@ def data_folder() -> Path:
     if not folder:
         sys.exit("Set CROWDER_DATA to the folder with the labelled sets. See docs/benchmarks.md.")
     return Path(folder).absolute()
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float
+
+    def cells(self) -> list[str]:
+        return [f"{self.seconds:.1f}", f"{self.cpu_seconds:.1f}", f"{self.gigabytes:.2f}"]
+
+
+def timed(*command: str | Path) -> Cost:
+    with TemporaryFile("w+") as log:
+        start, process = time.perf_counter(), subprocess.Popen(command, stdout=log, stderr=log)
+        _, status, used = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(log.read())
+    return Cost(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -43,6 +43,21 @@ def test_of_two_commits_on_one_base_the_first_wins(reopen):
     assert reopen().read(winner, "a") == TWO
 
 
+def test_a_commit_between_the_ledger_and_the_manifest_does_not_fail_a_reader(reopen, monkeypatch):
+    commit(reopen(), a=ONE)
+    entry = Ledger.entry
+
+    def overtaken(ledger):
+        monkeypatch.undo()
+        stale = entry(ledger)
+        commit(reopen(), a=TWO)
+        return stale
+
+    monkeypatch.setattr(Ledger, "entry", overtaken)
+    snapshots = reopen()
+    assert snapshots.read(snapshots.current(), "a") == TWO
+
+
 def test_a_crash_before_the_swap_leaves_the_old_snapshot(reopen, monkeypatch):
     base = commit(reopen(), a=ONE)
     monkeypatch.setattr(Ledger, "swap_snapshot", lambda *_: 1 / 0)

@@ -41,7 +41,7 @@ def resolve(beliefs: Beliefs, constraints: Constraints, competition: Competition
     verdicts = np.flatnonzero(binding)
     verdicts = verdicts[np.argsort(-(binding * (beliefs.logit + beliefs.evidence))[verdicts], kind="stable")]
     groups, decided = singletons(constraints, len(verdicts)), abs(beliefs.evidence[verdicts]) > DECIDED
-    held = _bind(groups, pairs.left[verdicts], pairs.right[verdicts], binding[verdicts] * (1 + decided))
+    held = bind(groups, pairs.left[verdicts], pairs.right[verdicts], binding[verdicts] * (1 + decided))
 
     bundles = agglomerate(
         groups, pairs, net, beliefs.evidence, _quality(beliefs, net, probability), beliefs.identical
@@ -54,7 +54,7 @@ def resolve(beliefs: Beliefs, constraints: Constraints, competition: Competition
 
 
 @njit(cache=True)
-def _bind(groups: Groups, left: Ints, right: Ints, verdict: Ints) -> Flags:
+def bind(groups: Groups, left: Ints, right: Ints, verdict: Ints) -> Flags:
     """Apply verdicts in turn: below 0 a no, 1 a yes, 2 a steward's merge. Returns which of them hold."""
     held = np.ones(len(verdict), np.bool_)
     for i in range(len(verdict)):

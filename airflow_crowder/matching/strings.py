@@ -66,3 +66,24 @@ def _keys(texts: Bytes, rows: Ints, run: Ints, depth: int, width: int) -> Ints:
         for at in range(start[row] + depth, start[row] + depth + width):
             keys[i] = keys[i] << uint64(8) | uint64(content[at] if at < start[row + 1] else 0)
     return keys
+
+
+def row_hashes(text: pa.Table) -> Ints:
+    """64 bits per row, to tell when it has changed. Snapshots keep them, so this is part of their format."""
+    hashes = np.ones(len(text), np.uint64)
+    for column in text.columns:
+        start = 0
+        for chunk in filter(len, column.chunks):
+            _mix(as_bytes(chunk), hashes[start : (start := start + len(chunk))])
+    return hashes
+
+
+@njit(cache=True, nogil=True)
+def _mix(texts: Bytes, hashes: Ints) -> None:
+    start, content = texts
+    for row in range(len(hashes)):
+        state = hashes[row]
+        for at in range(start[row], start[row + 1] + 1):
+            state = (state ^ uint64(content[at] if at < start[row + 1] else 256)) * uint64(0x9E3779B97F4A7C15)
+            state ^= state >> uint64(32)
+        hashes[row] = state

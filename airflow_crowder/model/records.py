@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
@@ -72,10 +71,13 @@ class Records:
         """The same for a table with the columns ``source`` and ``id``."""
         if not len(wanted):
             return np.empty(0, np.int64)
-        # Narrowing down first spares a hash table of all ids when few are wanted.
-        near = np.flatnonzero(pc.is_in(self.index["id"], value_set=wanted["id"].combine_chunks()))
-        ours = qualified_ids(self.index.select(["source", "id"]).take(near))
-        return np.append(near, -1)[pc.index_in(qualified_ids(wanted), value_set=ours).fill_null(-1)]
+        near, ours = np.arange(len(self)), self.index.select(["source", "id"])
+        if 4 * len(wanted) < len(self):  # spares a hash table of all ids
+            near = np.flatnonzero(pc.is_in(ours["id"], value_set=wanted["id"].combine_chunks()))
+            ours = ours.take(near)
+        return np.append(near, -1)[
+            pc.index_in(qualified_ids(wanted), value_set=qualified_ids(ours)).fill_null(-1)
+        ]
 
     def unchanged_since(self, earlier: "Records") -> Ints:
         """Each record's position among ``earlier``, or -1 if it is new or reads differently."""
@@ -89,7 +91,8 @@ class Records:
 
     def ids_at(self, positions: Ints) -> list[RecordId]:
         return [
-            RecordId(**row) for row in rows_at(self.index.select(["source", "id"]), positions).to_pylist()
+            RecordId(**row)
+            for row in self.index.select(["source", "id"]).take(np.asarray(positions, int)).to_pylist()
         ]
 
     def table_at(self, positions: Ints, fields: Sequence[str]) -> pa.Table:
@@ -97,10 +100,6 @@ class Records:
 
     def text_at(self, positions: Ints, fields: Sequence[str]) -> list[dict[str, str]]:
         return self.table_at(positions, fields).to_pylist()
-
-
-def rows_at(table: pa.Table, positions: Ints) -> pa.Table:
-    return table.take(pa.array(positions, pa.int64()))
 
 
 def positions_of(keys: Ints, among: Ints) -> Ints:
@@ -113,12 +112,6 @@ def positions_of(keys: Ints, among: Ints) -> Ints:
 def qualified_ids(index: pa.Table) -> pa.Array:
     """Source and id as one string per row, for look-ups."""
     return pc.binary_join_element_wise(index["source"], index["id"], "\0").combine_chunks()
-
-
-def content_hashes(text: pa.Table) -> pa.Array:
-    rows = pc.binary_join_element_wise(*text.columns, "\0").cast(pa.binary())
-    digests = [blake2b(row, digest_size=8).digest() for row in rows.to_pylist()]
-    return pa.array(digests, pa.binary(8))
 
 
 def stacked(texts: Sequence[pa.Table]) -> pa.Table:

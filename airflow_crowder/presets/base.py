@@ -59,6 +59,11 @@ def links_table(pairs: Pairs, probability: Floats, inner: Flags, at_risk: Floats
     return pa.table({"left": pairs.left, "right": pairs.right} | chances)
 
 
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    """``combine_chunks`` would copy even a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 class Preset(Protocol):
     @property
     def fields(self) -> list[str]:

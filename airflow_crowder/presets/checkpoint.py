@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from airflow_crowder.presets.base import Compared
+from airflow_crowder.presets.base import Compared, whole
 from airflow_crowder.streaming.state import Answered, Edges, Items, Stream
 
 
@@ -68,7 +68,7 @@ def _column(values: np.ndarray) -> pa.Array:
 
 
 def _rows(column: pa.ChunkedArray, kind: type) -> np.ndarray:
-    flat = column.combine_chunks()
+    flat = whole(column)
     return (
         np.frombuffer(flat.buffers()[1], np.uint8, len(flat) * flat.type.byte_width)
         .view(kind)

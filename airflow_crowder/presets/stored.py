@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from airflow_crowder.matching.comparisons import Comparisons, Scales
 from airflow_crowder.model.pairs import Pairs
-from airflow_crowder.presets.base import Compared
+from airflow_crowder.presets.base import Compared, whole
 
 _PER_PAIR = ("agreeing", "against", "prior", "identical")
 
@@ -39,10 +39,10 @@ def to_tables(found: Comparisons, lineage: Lineage) -> Compared:
 def from_tables(compared: Compared) -> Comparisons:
     table, size = compared["candidates"], len(compared["words"])
     scales = Scales(*(np.array(compared["scales"][name][0].as_py()) for name in Scales._fields))
-    features = _whole(table["features"])
+    features = whole(table["features"])
     width = features.type.byte_width // 2
     values = np.frombuffer(features.buffers()[1], np.float16, len(table) * width).reshape(len(table), width)
-    (_, offsets, ids), (_, _, weights) = (_whole(column).buffers() for column in compared["words"].columns)
+    (_, offsets, ids), (_, _, weights) = (whole(column).buffers() for column in compared["words"].columns)
     starts = np.frombuffer(offsets, np.int64, size + 1) // 4
     words = np.frombuffer(ids, np.int32, starts[-1]).copy()
     matrix = csr_array(
@@ -65,8 +65,3 @@ def lineage_of(compared: Compared) -> Lineage:
 def _as_rows(offsets: np.ndarray, values: np.ndarray) -> pa.Array:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(values)]
     return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
-
-
-def _whole(column: pa.ChunkedArray) -> pa.Array:
-    """``combine_chunks`` would copy even a single chunk."""
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

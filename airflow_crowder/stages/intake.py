@@ -45,7 +45,7 @@ def content_of(records: Records) -> str:
     return digest(
         records.columns,
         records.keys.tobytes(),
-        b"".join(index["hash"].to_pylist()),
+        index["hash"].to_numpy().tobytes(),
         origins.dictionary.to_pylist(),
         origins.indices.to_numpy().tobytes(),
     )
@@ -66,7 +66,7 @@ def with_keys(records: Records, known: Sequence[Records], next_key: int) -> tupl
         at = earlier.locate_rows(records.index.select(["source", "id"]).take(lacking))
         keys[lacking] = np.append(earlier.keys, -1)[at]
     new = np.flatnonzero(keys < 0)
-    keys[new[pc.sort_indices(qualified_ids(records.index).take(new))]] = next_key + np.arange(len(new))
+    keys[new[pc.sort_indices(qualified_ids(records.index.take(new)))]] = next_key + np.arange(len(new))
     return Records(records.index.append_column("key", pa.array(keys)), records.text), next_key + len(new)
 
 

@@ -33,7 +33,8 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
     previous = resources.records(base) if base.parts else None
     # A record that one broken input lacked gets its key back, and with it its entity.
     published = StoredRecords(resources.snapshots, base, "published_") if "published" in base.facts else None
-    known = [earlier for earlier in (previous, published) if earlier]
+    lags = published and base.parts["index"] != base.parts["published_index"]
+    known = [earlier for earlier in (previous, published if lags else None) if earlier]
     records, next_key = intake.with_keys(unkeyed, known, base.facts.get("next_key", 0))
     order = np.argsort(records.keys)
     records = Records(records.index.take(order), records.text.take(order))

@@ -134,7 +134,7 @@ def restartable(stage: Callable[Concatenate[Resources, P], T]) -> Callable[Conca
 
 
 def committing(stage: Callable[Concatenate[Resources, P], T]) -> Callable[Concatenate[Resources, P], T]:
-    """Let the stages that change the snapshot take turns. Racing for it, one run could lose every time."""
+    """Let the stages that change the snapshot take turns, so that two runs do not both do a stage's work."""
 
     @restartable
     @wraps(stage)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from uuid import uuid4
@@ -55,6 +55,11 @@ class Snapshots:
 
     def current(self) -> Snapshot:
         """The empty snapshot if the job has none yet."""
+        while True:
+            with suppress(Superseded):  # its manifest was swept away just after the ledger named it
+                return self._current()
+
+    def _current(self) -> Snapshot:
         # A job registers before it writes, so files seen before a missing entry cannot be a first run's.
         has_files = bool(self._folder.children())
         entry = self._ledger.entry()
@@ -84,7 +89,7 @@ class Snapshots:
         return self._tables[name]
 
     def read_rows(self, snapshot: Snapshot, name: str, rows: Ints) -> pa.Table:
-        """Reads only the row groups that hold ``rows``."""
+        """Of a file of text. It reads only the row groups that hold ``rows``."""
         groups, group = np.unique(rows // _ROWS_PER_GROUP, return_inverse=True)
         if name not in self._tables:
             with self._opened(name, snapshot.name) as stream:
@@ -116,10 +121,7 @@ class Snapshots:
         with self._unless_superseded(base.name):
             for file, table in new.items():
                 with (self._folder / file).replace() as stream:
-                    # Dictionaries would triple the time to write, for files that are read a few times at most.
-                    pq.write_table(
-                        table, stream, _ROWS_PER_GROUP, use_dictionary=False, write_statistics=False
-                    )
+                    _write(table, stream, is_text="text-" in file)
             with (self._folder / name).replace() as stream:
                 manifest = {"format": FORMAT, "version": version, "parts": files, "facts": snapshot.facts}
                 stream.write(json.dumps(manifest).encode())
@@ -160,6 +162,12 @@ class Snapshots:
                 f"{self._folder}: the snapshot {snapshot} that the ledger names is missing or incomplete. "
                 "Point `workspace` at the folder that this job used before, or restore it."
             ) from error
+
+
+def _write(table: pa.Table, stream: pa.NativeFile, *, is_text: bool) -> None:
+    """Only text is read a few rows at a time. Dictionaries and statistics would triple the time to write."""
+    rows = _ROWS_PER_GROUP if is_text else len(table) + 1
+    pq.write_table(table, stream, rows, compression="lz4", use_dictionary=False, write_statistics=False)
 
 
 def _file_name(version: int, part: str, suffix: str) -> str:

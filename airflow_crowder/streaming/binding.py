@@ -58,10 +58,12 @@ def bound(
 
 def entities(stream: Stream, clusters: Ints) -> Ints:
     """Clusters that a yes connects are one entity. ``clusters`` has a row per item, and a column per world."""
-    binding, found = stream.answered.binding, clusters.copy()
+    binding = stream.answered.binding
     ends = stream.item_of[np.stack([binding.left, binding.right])[:, binding.verdict > 0]]
-    name = np.arange(clusters.max() + 1, dtype=np.int32)
-    for labels in found.T if ends.size else ():
+    if not ends.size:
+        return clusters
+    found, name = clusters.copy(), np.arange(clusters.max() + 1, dtype=np.int32)
+    for labels in found.T:
         joined, places = np.unique(labels[ends], return_inverse=True)
         group = components(Pairs.between(len(joined), *places))
         name[joined] = joined[np.unique(group, return_index=True)[1]][

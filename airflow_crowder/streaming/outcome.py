@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from scipy.special import gammaincinv
 
-from airflow_crowder.model.arrays import Floats, Ints
+from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.questions.estimate import Estimate, summarize
 from airflow_crowder.streaming.binding import entities
 from airflow_crowder.streaming.links import Links, find_links
@@ -34,11 +34,15 @@ class Outcome:
 
     @cached_property
     def counts(self) -> Counts:
-        order = np.argsort(self.entity, kind="stable")
-        worlds = np.ascontiguousarray(self.worlds[order].T)
-        found = Counts(*_counts(self.entity[order], worlds, self.stream.items.mentions[order]))
-        found.agreement[order] = found.agreement.copy()
-        return found
+        entity, mentions = self.entity, self.stream.items.mentions
+        # An entity that every world leaves as it is counts the same in all.
+        varies = _varying(entity, self.worlds)[entity]
+        order = np.flatnonzero(varies)
+        order = order[np.argsort(entity[order], kind="stable")]
+        claimed, shared, true, overlap = _counts(entity[order], self.worlds[order].T.copy(), mentions[order])
+        sizes, agreement = np.bincount(entity[~varies], mentions[~varies]), np.ones(len(entity))
+        settled, agreement[order] = float((sizes * (sizes - 1)).sum() / 2), overlap
+        return Counts(claimed + settled, shared + settled, true + settled, agreement)
 
     def estimate(self) -> Estimate:
         claimed, shared, true, agreement = self.counts
@@ -58,9 +62,19 @@ class Outcome:
 
 
 @njit(cache=True, nogil=True)
+def _varying(entity: Ints, worlds: Ints) -> Flags:
+    varies = np.zeros(max(entity.max(), worlds.max()) + 1, np.bool_)
+    for item in range(len(entity)):
+        for label in worlds[item]:
+            if label != entity[item]:
+                varies[label] = varies[entity[item]] = True
+    return varies
+
+
+@njit(cache=True, nogil=True)
 def _counts(entity: Ints, worlds: Ints, count: Ints) -> tuple[float, Floats, Floats, Floats]:
     """The items are sorted by ``entity``."""
-    labels = max(entity.max(), worlds.max()) + 1
+    labels = max(entity.max(), worlds.max()) + 1 if len(entity) else 0
     ours, theirs, both = np.zeros(labels, np.int32), np.zeros(labels, np.int32), np.zeros(labels, np.int32)
     shared, true, agreement, claimed = (
         np.zeros(len(worlds)),

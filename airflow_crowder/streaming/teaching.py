@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from airflow_crowder.matching.beliefs import DECIDED
-from airflow_crowder.matching.constrained import _bind as bind
+from airflow_crowder.matching.constrained import bind
 from airflow_crowder.matching.constraints import Constraints, singletons
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.history import History

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from airflow_crowder.errors import InputError, suggest
 from airflow_crowder.job import Job, Source
-from airflow_crowder.model.records import Records, content_hashes, qualified_ids, stacked
+from airflow_crowder.matching.strings import row_hashes
+from airflow_crowder.model.records import Records, qualified_ids, stacked
 from airflow_crowder.tables.read import read_tables
 from airflow_crowder.tables.text_table import TextTable, column_key
 
@@ -50,7 +51,7 @@ def records_of(job: Job, tables: Sequence[tuple[Source, TextTable]], known: Sequ
     _require_unique(index, [table for _, table in tables])
     _require_known_sources(job, index, tables[0][1].name)
     index = index.append_column("row", pa.array(np.arange(len(index)))).append_column(
-        "hash", content_hashes(text)
+        "hash", pa.array(row_hashes(text))
     )
     return Records(index, text)
 

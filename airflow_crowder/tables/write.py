@@ -19,7 +19,7 @@ def write_table(table: pa.Table, file: File) -> None:
         )
     with file.replace() as stream:
         if name.endswith(".parquet"):
-            pq.write_table(table, stream)
+            pq.write_table(table, stream, use_dictionary=False)  # ids never repeat, and trying is slow
         elif name.endswith(".xlsx"):
             from airflow_crowder.tables.workbook import workbook_of  # openpyxl is slow to import
 

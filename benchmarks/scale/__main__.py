@@ -1,42 +1,21 @@
 """Measure large tables on one core: ``python -m benchmarks.scale [RECORDS ...] [--splink PYTHON]``."""
 
 import os
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
 import yaml
 
-from benchmarks.common import print_table
+from benchmarks.common import Cost, print_table, timed
 from benchmarks.scale import steps
 
 SKEWED_RECORDS, WARM_UP_RECORDS, ANSWERS = 100_000, 35_000, 100
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    gigabytes: float
-
-    def cells(self) -> list[str]:
-        return [f"{self.seconds:.1f}", f"{self.cpu_seconds:.1f}", f"{self.gigabytes:.2f}"]
-
-
-def timed(*command: str | Path) -> Cost:
-    with TemporaryFile("w+") as log:
-        start, process = time.perf_counter(), subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, used = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(log.read())
-    return Cost(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9)
 
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -128,14 +128,9 @@ def accuracy() -> None:
 
 def growth() -> None:
     costs, stream = batch_costs(20, 250_000, early=2)
-    rows = [
-        [c["batch"], f"{c['records']:,}", f"{c['entities']:,}", f"{c['seconds']:.1f}", f"{c['cpu']:.1f}"]
-        for c in costs
-    ]
-    print_table("Batches of 250,000", ["Batch", "Mentions", "Entities", "Seconds", "CPU seconds"], rows)
-    print(
-        "\nAll: {seconds:.0f} s, {peak_gb:.1f} GB, F1 {f1:.4f}, B-cubed F1 {b_cubed_f1:.4f}".format(**stream)
-    )
+    rows = [[number, f"{number * 250_000:,}", *cost.cells()] for number, cost in costs.items()]
+    print_table("Batches of 250,000", ["Batch", "Mentions", "Seconds", "CPU seconds", "GB"], rows)
+    print("\nF1 {f1:.4f}, B-cubed F1 {b_cubed_f1:.4f}".format(**stream))
 
 
 SECTIONS = {section.__name__: section for section in (scoring, compression, bias, accuracy, growth)}

@@ -17,18 +17,13 @@ def streamed(
 ) -> list[dict[str, Any]]:
     """One run per batch as it arrives, with no answers; then one per budget. Figures after each budget."""
     records, truth = read_text(data_folder() / name / "records.csv"), data_folder() / name / "truth.csv"
-    crowd = {"kind": "simulated", "truth": truth} | settings.get("crowd", {})
+    settings["crowd"] = {"kind": "simulated", "truth": truth} | settings.get("crowd", {})
     with TemporaryDirectory() as folder:
+        where = {"records": f"{folder}/batch-*.csv", "workspace": folder, "dask": {"workers": 0}}
 
         def job(answers: int) -> Job:
-            where = {"records": f"{folder}/batch-*.csv", "workspace": folder, "dask": {"workers": 0}}
             return Job(
-                name="stream",
-                resolver="mcmc",
-                crowd=crowd,
-                budget={"answers": answers},
-                seed=seed,
-                **where | settings,
+                name="stream", resolver="mcmc", budget={"answers": answers}, seed=seed, **where, **settings
             )
 
         start = time.perf_counter()
