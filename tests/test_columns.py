@@ -1,17 +1,14 @@
-import io
 import random
 
 import pyarrow as pa
 import pytest
 
-from airflow_crowder.errors import InputError
 from airflow_crowder.matching.cleaning import as_codes, clean_all
 from airflow_crowder.matching.columns import profile
 from airflow_crowder.matching.fields import DateField
 from airflow_crowder.matching.strings import distinct, sort_order
 from airflow_crowder.matching.terms import grams, words
 from airflow_crowder.matching.text import as_code, as_number, clean
-from airflow_crowder.tables import delimited
 
 ROWS = range(60)
 
@@ -80,31 +77,6 @@ def test_terms_are_numbered_as_they_first_appear():
         numbers = {}
         expected = [sorted({numbers.setdefault(term, len(numbers)) for term in split(t)}) for t in texts]
         assert found.tolil().rows.tolist() == expected
-
-
-def test_both_csv_parsers_read_the_same_cells(monkeypatch):
-    def read(text):
-        try:
-            found = delimited.read_delimited("t.csv", io.StringIO(text, newline=""), "id")
-        except InputError as error:
-            return str(error)
-        return found.table.to_pydict(), found.numbers.tolist()
-
-    rng, texts = random.Random(0), []
-    plain = ["", "a", "é b ", " a", '"a,|"', '"a""b"', 'a"b', "NA", "007", "  "]
-    odd = ['" a"', ' "a"', '"a', '"a"b', '"a\nb"', "\r", "\n", "\0", "id", "a,b"]
-    for _ in range(1500):
-        between, end = rng.choice(",;|\t"), rng.choice(["\n", "\r\n"])
-        rows = [["id", "name"], *(rng.choices(plain * 10 + odd, k=2) for _ in range(4))]
-        texts.append(
-            rng.choice(["", "Title" + end]) + end.join(map(between.join, rows)) + end * rng.randrange(3)
-        )
-    tidy, tables = delimited._read_tidy, []
-    monkeypatch.setattr(delimited, "_read_tidy", lambda *given: tables.append(tidy(*given)) or tables[-1])
-    fast = list(map(read, texts))
-    assert sum(table is not None for table in tables) > 500
-    monkeypatch.setattr(delimited, "_read_tidy", lambda *_: None)
-    assert fast == list(map(read, texts))
 
 
 def test_dates_in_several_forms_are_equal():

@@ -1,13 +1,17 @@
 """Erasing a record's text."""
 
 import zipfile
+from collections import defaultdict
+from types import SimpleNamespace
 
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from airflow.sdk import DAG
 
-from airflow_crowder import InputError, run, status
+from airflow_crowder import InputError, published_asset, run, status
 from airflow_crowder.api import open_job
+from airflow_crowder.operators.forget import ForgetOperator
 from airflow_crowder.report.page import render_report
 from airflow_crowder.stages.export import export
 from airflow_crowder.stages.forget import forget
@@ -100,3 +104,13 @@ def test_questions_leave_their_platform_and_votes_are_kept(people, tmp_path):
     for name in pd.read_csv(tmp_path / "records.csv", index_col="id").name[ids].str.split().str[0]:
         assert name not in people.text(job)
         assert holders(tmp_path, name.lower()) == {"records.csv"}
+
+
+def test_the_operator_announces_the_table_without_the_record(write_job):
+    run(job := write_job(budget={"answers": 0}))
+    with DAG("forget"):
+        task = ForgetOperator(task_id="forget", job=job, records="S00001")
+    events = defaultdict(SimpleNamespace)
+    assert task.execute({"outlet_events": events})["forgotten"] == 1
+    log = pd.read_parquet(events[published_asset("suppliers")].extra["changes"])
+    assert log.id[log.change == "removed"].tolist() == ["S00001"]

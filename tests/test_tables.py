@@ -1,10 +1,13 @@
 import gzip
+import io
+import random
 
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 from airflow_crowder import InputError, Job
+from airflow_crowder.tables import delimited
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.sources import read_records
 from airflow_crowder.tables.write import write_table
@@ -74,3 +77,28 @@ def test_a_table_beyond_the_limits_is_refused(tmp_path, suffix, columns, expecte
     write_table(pa.table({"id": ["1", "2"], **columns}), locate(file := f"{tmp_path}/t.{suffix}"))
     with pytest.raises(InputError, match=expected):
         rows(records=file)
+
+
+def test_both_csv_parsers_read_the_same_cells(monkeypatch):
+    def read(text):
+        try:
+            found = delimited.read_delimited("t.csv", io.StringIO(text, newline=""), "id")
+        except InputError as error:
+            return str(error)
+        return found.table.to_pydict(), found.numbers.tolist()
+
+    rng, texts = random.Random(0), []
+    plain = ["", "a", "é b ", " a", '"a,|"', '"a""b"', 'a"b', "NA", "007", "  "]
+    odd = ['" a"', ' "a"', '"a', '"a"b', '"a\nb"', "\r", "\n", "\0", "id", "a,b"]
+    for _ in range(1500):
+        between, end = rng.choice(",;|\t"), rng.choice(["\n", "\r\n"])
+        rows = [["id", "name"], *(rng.choices(plain * 10 + odd, k=2) for _ in range(4))]
+        texts.append(
+            rng.choice(["", "Title" + end]) + end.join(map(between.join, rows)) + end * rng.randrange(3)
+        )
+    tidy, tables = delimited._read_tidy, []
+    monkeypatch.setattr(delimited, "_read_tidy", lambda *given: tables.append(tidy(*given)) or tables[-1])
+    fast = list(map(read, texts))
+    assert sum(table is not None for table in tables) > 500
+    monkeypatch.setattr(delimited, "_read_tidy", lambda *_: None)
+    assert fast == list(map(read, texts))
