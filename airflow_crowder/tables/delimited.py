@@ -49,7 +49,7 @@ def read_delimited(name: str, stream: TextIO, id_column: str) -> TextTable:
 def _read_tidy(content: bytes, separator: str, header: list[str]) -> pa.Table | None:
     """The rows by Arrow's faster parser, if there is a full one on each line and it reads them as ours would."""
     # Ours drops the spaces before a cell, but not those within its quotes.
-    trim = all(f'{before}" '.encode() not in content for before in (separator, "\n"))
+    trim = b'"' not in content or all(f'{before}" '.encode() not in content for before in (separator, "\n"))
     cell = rf'(?:{" *" * trim}(?:[^" {separator}\r\n][^{separator}\r\n]*)?|"(?:[^"\r\n]|"")*")'
     row = f"{cell}(?:[{separator}]{cell})*"
     if not pc.match_substring_regex(

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.errors import InputError, suggest
-from airflow_crowder.model.arrays import Ints
+from airflow_crowder.model.arrays import Flags, Ints
 
 MAX_COLUMNS = 2000
 MAX_CELL_CHARACTERS = 131_072  # also the limit of Python's CSV reader
@@ -21,6 +21,17 @@ def require_few_columns(name: str, count: int) -> None:
             f"{name}, header: {count:,} columns, but at most {MAX_COLUMNS:,} are read. "
             "Keep those that tell records apart."
         )
+
+
+def _has_text(column: pa.Array) -> Flags:
+    return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
+
+
+def _first_too_long(column: pa.Array) -> int:
+    """Or -1. Bytes are quicker to count than characters."""
+    if (pc.max(pc.binary_length(column)).as_py() or 0) <= MAX_CELL_CHARACTERS:
+        return -1
+    return pc.index(pc.greater(pc.utf8_length(column), MAX_CELL_CHARACTERS), True).as_py()
 
 
 def column_key(name: str) -> str:
@@ -47,11 +58,12 @@ class TextTable:
         filled = np.zeros(len(numbers), bool)
         for number, (title, column) in enumerate(zip(header, columns, strict=True), start=1):
             column = column.cast(pa.string()).fill_null("")
-            has_text = np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
+            # Once every row is known to have text, only an unnamed column needs a look.
+            has_text = filled if title.strip() and filled.all() else _has_text(column)
             if not title.strip() and not has_text.any():
                 continue
             title = title.strip() or f"column {number}"
-            if (row := pc.index(pc.greater(pc.utf8_length(column), MAX_CELL_CHARACTERS), True).as_py()) >= 0:
+            if (row := _first_too_long(column)) >= 0:
                 raise InputError(
                     f"{name}, {unit} {numbers[row]}: {title!r} has over {MAX_CELL_CHARACTERS:,} characters. "
                     "Shorten it, or remove the column."
@@ -62,7 +74,8 @@ class TextTable:
             filled |= has_text
         if not filled.any():
             return cls(name, pa.table(dict(named.values())).slice(0, 0), np.empty(0, int), unit)
-        return cls(name, pa.table(dict(named.values())).filter(filled), np.array(numbers)[filled], unit)
+        table, places = pa.table(dict(named.values())), np.fromiter(numbers, int, len(numbers))
+        return cls(name, table if filled.all() else table.filter(filled), places[filled], unit)
 
     def place(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.numbers[row]}"
