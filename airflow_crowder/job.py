@@ -343,13 +343,14 @@ class Job(Settings):
         return settings | {"crowd": crowd, "records": sources if isinstance(self.records, list) else "-"}
 
     @property
+    def record_locations(self) -> list[str]:
+        """A DataFrame has none."""
+        return [source.location for source in self.sources if isinstance(source.location, str)]
+
+    @property
     def input_locations(self) -> list[str]:
-        locations = [
-            *(source.location for source in self.sources),
-            self.labels and self.labels.location,
-            self.pairs,
-        ]
-        return [location for location in locations if isinstance(location, str)]
+        others = [self.labels.location if self.labels else None, self.pairs]
+        return [*self.record_locations, *filter(None, others)]
 
     @property
     def folder(self) -> str:

@@ -79,6 +79,10 @@ class Records:
             pc.index_in(qualified_ids(wanted), value_set=qualified_ids(ours)).fill_null(-1)
         ]
 
+    def among(self, ids: Sequence[RecordId]) -> Flags:
+        """Per record, whether it has one of the ids."""
+        return np.isin(np.arange(len(self)), self.locate(ids))
+
     def unchanged_since(self, earlier: "Records") -> Ints:
         """Each record's position among ``earlier``, or -1 if it is new or reads differently."""
         at = positions_of(self.keys, earlier.keys)

@@ -64,7 +64,7 @@ def collect_answers(resources: Resources) -> Summary:
             log.warning("%d answers that were not asked for will count once the budget allows.", len(unasked))
     if ledger.questions(*OPEN):
         with ledger.lock("crowd"):
-            withdrawn += _withdraw(resources)
+            withdrawn += _withdraw_unwanted(resources)
     return {
         "collected": collected,
         "withdrawn": withdrawn,
@@ -105,14 +105,14 @@ def _make_room(resources: Resources, votes: list[Vote]) -> int:
     with ledger.lock("crowd"):
         pairs = {(q.left, q.right) for q in ledger.questions() if q.key in keys}
         questions = sorted(ledger.questions(*OPEN), key=lambda q: (q.left, q.right) in pairs)
-        return _cancel(resources, questions[-len(votes) :])
+        return withdraw(resources, questions[-len(votes) :])
 
 
-def _withdraw(resources: Resources) -> int:
+def _withdraw_unwanted(resources: Resources) -> int:
     snapshot = resources.loaded()
     records, questions = resources.records(snapshot), resources.ledger.questions(*OPEN)
     wanted = {question.key for question in _wanted(resources, questions, records, snapshot.facts["shown"])}
-    return _cancel(resources, [question for question in questions if question.key not in wanted])
+    return withdraw(resources, [question for question in questions if question.key not in wanted])
 
 
 @restartable
@@ -125,7 +125,7 @@ def cancel_questions(resources: Resources) -> Summary:
     with ledger.lock("crowd"):
         if questions := ledger.questions(*OPEN):
             ledger.note_stop(CANCELLED)  # first, since withdrawing wakes a waiting round
-        withdrawn = _cancel(resources, questions)
+        withdrawn = withdraw(resources, questions)
     return {"collected": collected, "withdrawn": withdrawn, "open_questions": len(ledger.questions(*OPEN))}
 
 
@@ -136,12 +136,12 @@ def reject_questions(resources: Resources) -> None:
     ledger.note_stop(NOT_APPROVED)
     with ledger.lock("crowd"):
         try:
-            _cancel(resources, ledger.questions(State.RESERVED))
+            withdraw(resources, ledger.questions(State.RESERVED))
         except CrowderError as error:
             log.warning("The questions stay reserved for the next round: %s", error)
 
 
-def _cancel(resources: Resources, questions: list[Question]) -> int:
+def withdraw(resources: Resources, questions: list[Question]) -> int:
     # Another crowd's questions here were never confirmed as posted, or are only on the review page.
     confirmed = [question.key for question in questions if question.crowd != resources.job.crowd.kind]
     if ours := [question for question in questions if question.crowd == resources.job.crowd.kind]:

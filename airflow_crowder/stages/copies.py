@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -58,8 +57,8 @@ def _without(file: File, records: Sequence[RecordId]) -> pa.Table | bytes | None
         "source": table.column(0) if before > 1 else pa.repeat("", len(table)),
         "id": table.column(before - 1),
     }
-    at = Records(pa.table(index), table).locate(records)
-    return table.filter(~np.isin(np.arange(len(table)), at)) if (at >= 0).any() else None
+    gone = Records(pa.table(index), table).among(records)
+    return table.filter(~gone) if gone.any() else None
 
 
 def _typed(text: pa.Table) -> pa.Table:

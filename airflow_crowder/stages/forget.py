@@ -10,7 +10,7 @@ from airflow_crowder.errors import CrowderError, InputError
 from airflow_crowder.model.questions import Question
 from airflow_crowder.model.records import RecordId, Records
 from airflow_crowder.stages import intake
-from airflow_crowder.stages.ask import collect_if_possible
+from airflow_crowder.stages.ask import collect_if_possible, withdraw
 from airflow_crowder.stages.copies import erase_from_copies, held_by_copies
 from airflow_crowder.stages.load import load
 from airflow_crowder.stages.resources import Resources, Summary, committing, restartable
@@ -32,7 +32,7 @@ def forget(resources: Resources, names: Sequence[str]) -> Summary:
     for record in records:
         mark_forgotten(ledger, record)
     _blank(resources, records)
-    left = [f"The job's input, if it still has the record: {location}" for location in _inputs(resources)]
+    left = [f"The job's input, if it still has the record: {location}" for location in job.record_locations]
     with ledger.lock("crowd"):
         left += _erase_from_crowds(
             resources, [q for q in ledger.questions() if {q.left, q.right} & set(records)]
@@ -47,10 +47,6 @@ def forget(resources: Resources, names: Sequence[str]) -> Summary:
         "forgotten": len(set(records)),
         "out_of_reach": [*left, "Backups, and copies that others have made"],
     }
-
-
-def _inputs(resources: Resources) -> list[str]:
-    return [source.location for source in resources.job.sources if isinstance(source.location, str)]
 
 
 def _stages(snapshot: Snapshot) -> list[str]:
@@ -80,10 +76,9 @@ def _blank(resources: Resources, records: Sequence[RecordId]) -> None:
     blanked: dict[str, pa.Table] = {}
     for stage in _stages(snapshot):
         for index, name in zip(*(snapshot.parts[stage + part] for part in ("index", "text")), strict=True):
-            at = Records(resources.snapshots.read_file(snapshot, index), pa.table({})).locate(records)
-            if (at >= 0).any() and name not in blanked:
+            theirs = Records(resources.snapshots.read_file(snapshot, index), pa.table({})).among(records)
+            if theirs.any() and name not in blanked:
                 text = resources.snapshots.read_file(snapshot, name)
-                theirs = np.isin(np.arange(len(text)), at)
                 blanked[name] = pa.table(
                     [pc.if_else(theirs, "", cells) for cells in text.columns], text.column_names
                 )
@@ -103,9 +98,7 @@ def _erase_from_crowds(resources: Resources, questions: Sequence[Question]) -> I
         yield f"Questions that were put to the {other} crowd. Put that crowd back in the job, and forget again"
     if ours := [question for question in questions if question.crowd == kind]:
         try:
-            crowd = resources.crowd(resources.records(resources.loaded()))
-            for key in crowd.cancel([question for question in ours if question.state in OPEN]):
-                resources.ledger.mark_cancelled(key)
-            yield from crowd.erase(ours)
+            withdraw(resources, [question for question in ours if question.state in OPEN])
+            yield from resources.crowd(resources.records(resources.loaded())).erase(ours)
         except CrowderError as error:
             yield f"Questions on the {kind} crowd, until you forget again. {error}"

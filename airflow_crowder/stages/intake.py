@@ -52,10 +52,8 @@ def content_of(records: Records) -> str:
 
 
 def without(forgotten: Sequence[RecordId], records: Records) -> Records:
-    at = records.locate(forgotten)
-    if not (at >= 0).any():
-        return records
-    return records.filter(~np.isin(np.arange(len(records)), at))
+    gone = records.among(forgotten)
+    return records.filter(~gone) if gone.any() else records
 
 
 def with_keys(records: Records, known: Sequence[Records], next_key: int) -> tuple[Records, int]:

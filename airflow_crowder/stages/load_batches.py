@@ -43,7 +43,7 @@ def load_batches(resources: Resources, accept: str | None) -> Summary:
                 log.info("Took %s, with %s records", batch, f"{size - sizes[-1]:,}")
                 sizes.append(size)
     if not sizes[-1]:
-        where = ", ".join(str(source.location) for source in job.sources if isinstance(source.location, str))
+        where = ", ".join(job.record_locations)
         raise InputError(
             f"{where or 'the DataFrame'}: there is no batch with rows. Add one, or correct `records`."
         )
@@ -179,16 +179,16 @@ def _merged(resources: Resources, snapshot: Snapshot) -> dict[str, list[str | pa
 def _drop(resources: Resources, snapshot: Snapshot, forgotten: Sequence[RecordId]) -> Snapshot:
     """Take forgotten records out of the stored batches."""
     stream = resources.records(snapshot)
-    at = stream.locate(forgotten)
-    if not (at >= 0).any():
+    gone = stream.among(forgotten)
+    if not gone.any():
         return snapshot
-    if (at >= 0).sum() == len(stream):
+    if gone.all():
         return resources.snapshots.commit(snapshot, {}, {"batches": None, "compared": None})
     files: dict[str, list[str | pa.Table]] = {part: [] for part in _PARTS}
     start = 0
     for names in zip(*(snapshot.parts[part] for part in _PARTS), strict=True):
         size = len(resources.snapshots.read_file(snapshot, names[0]))
-        kept = ~np.isin(np.arange(start, start := start + size), at)
+        kept = ~gone[start : (start := start + size)]
         for part, name in zip(_PARTS, names, strict=True):
             if kept.any():
                 files[part].append(

@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from airflow_crowder.errors import InputError
+from airflow_crowder.model.arrays import Ints
 from airflow_crowder.model.questions import State
 from airflow_crowder.model.records import Records, positions_of
 from airflow_crowder.presets.base import Earlier
@@ -14,7 +15,6 @@ from airflow_crowder.stages.guard import Held, acceptance_code, blank_columns, m
 from airflow_crowder.stages.history import place
 from airflow_crowder.stages.resources import Resources, Summary, digest
 from airflow_crowder.store.erasure import forgotten_ids
-from airflow_crowder.store.snapshots import Snapshot
 from airflow_crowder.store.stored_records import StoredRecords
 from airflow_crowder.tables.locations import stamp
 from airflow_crowder.tables.pair_files import read_scores
@@ -67,13 +67,16 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
         "compared": digest(settings, content),
         "batches": None,
     }
-    summary = {"added": len(records), "changed": 0, "deleted": 0}
+    summary, position = {"added": len(records), "changed": 0, "deleted": 0}, np.full(len(records), -1)
     if previous:
-        summary = _differences(resources, previous, records)
+        position = records.unchanged_since(previous)
+        summary = _differences(resources, previous, records, position)
     if records is not previous:
         parts |= {"index": records.index, "text": records.text}
     if facts["compared"] != base.facts.get("compared"):
-        earlier = _earlier(resources, base, records) if settings == base.facts.get("compared_under") else None
+        earlier = None
+        if previous and settings == base.facts.get("compared_under"):
+            earlier = Earlier(previous, resources.compared(base), position)
         compared = resources.preset(records).compare(scored, earlier, resources.executor)
         tables, found = intake.replacing(base, compared)
         parts, facts = parts | tables, facts | found
@@ -84,14 +87,9 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
     return {"records": len(records), **summary, "pairs": base.facts["pairs"]}
 
 
-def _earlier(resources: Resources, base: Snapshot, records: Records) -> Earlier:
-    previous = resources.records(base)
-    return Earlier(previous, resources.compared(base), records.unchanged_since(previous))
-
-
-def _differences(resources: Resources, previous: Records, records: Records) -> Summary:
+def _differences(resources: Resources, previous: Records, records: Records, position: Ints) -> Summary:
     kept = int((positions_of(records.keys, previous.keys) >= 0).sum())
-    changed = kept - int((records.unchanged_since(previous) >= 0).sum())
+    changed = kept - int((position >= 0).sum())
     if changed or kept < len(previous):
         answered = resources.ledger.questions(State.ANSWERED)
         if lost := int((place(answered, previous)[2] & ~place(answered, records)[2]).sum()):

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
+from airflow_crowder.matching.nearest import Sparse
 from airflow_crowder.matching.terms import grams, tf_idf, words
 from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.streaming.kernel import kernel
@@ -52,8 +53,6 @@ PRIOR = {
 FEATURES = len(PRIOR)
 # No one pair decides more than this, which bounds what a proposal's score can be.
 LOWEST, HIGHEST = -8.0, 6.0
-
-Sparse = tuple[Ints, Ints, Floats]
 
 
 class Forms(NamedTuple):

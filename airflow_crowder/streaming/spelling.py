@@ -1,9 +1,9 @@
 """The ways in which one name is written differently, on arrays of code points."""
 
+from airflow_crowder.matching.strings import SPACE
 from airflow_crowder.model.arrays import Ints
 from airflow_crowder.streaming.kernel import kernel
 
-_SPACE = 32
 EQUAL, PLURAL, ADJECTIVE, ENDING, INITIALS, UNLIKE = range(6)
 _ADJECTIVE_ENDINGS = tuple(ord(end[0]) << 8 | ord(end[1]) for end in ("ic", "al", "ar", "ly", "an", "sh"))
 
@@ -14,7 +14,7 @@ def inflection(ours: Ints, theirs: Ints) -> int:
     i, j, worst = 0, 0, EQUAL
     while i < len(ours) and j < len(theirs):
         stem = 0
-        while i < len(ours) and j < len(theirs) and ours[i] == theirs[j] != _SPACE:
+        while i < len(ours) and j < len(theirs) and ours[i] == theirs[j] != SPACE:
             i, j, stem = i + 1, j + 1, stem + 1
         our_end, their_end = _word_end(ours, i), _word_end(theirs, j)
         if our_end - i <= their_end - j:
@@ -47,12 +47,12 @@ def _ending(stem: int, short: Ints, long: Ints, extra: int) -> int:
 @kernel
 def starts_with(text: Ints, part: Ints) -> bool:
     """By whole words, as "loxP site" does with "loxP"."""
-    return 0 < len(part) < len(text) and text[len(part)] == _SPACE and _equal(text[: len(part)], part)
+    return 0 < len(part) < len(text) and text[len(part)] == SPACE and _equal(text[: len(part)], part)
 
 
 @kernel
 def ends_with(text: Ints, part: Ints) -> bool:
-    return 0 < len(part) < len(text) and text[-len(part) - 1] == _SPACE and _equal(text[-len(part) :], part)
+    return 0 < len(part) < len(text) and text[-len(part) - 1] == SPACE and _equal(text[-len(part) :], part)
 
 
 @kernel
@@ -65,7 +65,7 @@ def _equal(ours: Ints, theirs: Ints) -> bool:
 
 @kernel
 def _word_end(text: Ints, at: int) -> int:
-    while at < len(text) and text[at] != _SPACE:
+    while at < len(text) and text[at] != SPACE:
         at += 1
     return at
 
@@ -75,7 +75,7 @@ def digits(text: Ints) -> int:
     """A hash of the digits and signs in order, or 0 if there are none."""
     found = 0
     for character in text:
-        if _SPACE < character <= ord("9"):
+        if SPACE < character <= ord("9"):
             found = found * 67 + character
     return found
 
@@ -105,9 +105,9 @@ def acronym(short: Ints, long: Ints) -> bool:
         return False
     taken, initials, count = 0, 0, 0
     for at in range(len(long)):
-        first = at == 0 or long[at - 1] == _SPACE
+        first = at == 0 or long[at - 1] == SPACE
         count += first
-        taken += taken < len(short) and short[taken] == _SPACE
+        taken += taken < len(short) and short[taken] == SPACE
         if first and taken < len(short) and short[taken] == long[at]:
             taken, initials = taken + 1, initials + 1
     return (
