@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -7,8 +8,8 @@ from airflow_crowder.matching.cleaning import as_codes, clean_all
 from airflow_crowder.matching.columns import profile
 from airflow_crowder.matching.fields import DateField
 from airflow_crowder.matching.strings import distinct, sort_order
-from airflow_crowder.matching.terms import grams, words
 from airflow_crowder.matching.text import as_code, as_number, clean
+from airflow_crowder.matching.values import values_of
 
 ROWS = range(60)
 
@@ -67,21 +68,22 @@ def test_texts_sort_as_in_python():
     assert (texts.tolist(), texts.take(rank).tolist()) == (sorted(set(cells)), cells)
 
 
-def test_terms_are_numbered_as_they_first_appear():
-    def runs(text):
-        padded = f"^{text.replace(' ', '')}$".ljust(4, "$") if text else ""
-        return [padded[at : at + 4] for at in range(len(padded) - 3)]
+@pytest.mark.parametrize("seed", range(5))
+def test_updated_values_equal_fresh_ones(seed):
+    rng, cells = np.random.default_rng(seed), np.array(scribbles(300), object)
 
-    texts = list(map(clean, scribbles(5000)))
-    for found, split in ((words(texts), str.split), (grams(texts, 4), runs)):
-        numbers = {}
-        expected = [sorted({numbers.setdefault(term, len(numbers)) for term in split(t)}) for t in texts]
-        assert found.tolil().rows.tolist() == expected
+    def values(some):
+        return values_of(pa.chunked_array([some], pa.string()), clean_all)
+
+    position = np.insert(np.flatnonzero(rng.random(200) < 0.8), rng.integers(100, size=10 * seed), -1)
+    now = np.where(position < 0, rng.choice(cells, len(position)), cells[position])
+    updated = values(cells[:200]).updated(position, values(now[position < 0]))
+    assert [part.tolist() for part in updated] == [part.tolist() for part in values(now)]
 
 
 def test_dates_in_several_forms_are_equal():
-    field = DateField(pa.chunked_array([["1990-03-04", "04/03/1990", "4 March 1990", "25/12/1990"]]))
-    assert field.texts.take(field.value).tolist() == ["19900304"] * 3 + ["19901225"]
+    cells = pa.array(["1990-03-04", "04/03/1990", "4 March 1990", "25/12/1990"])
+    assert DateField.normalize(cells, DateField.reading(cells)).tolist() == ["19900304"] * 3 + ["19901225"]
 
 
 @pytest.mark.parametrize(

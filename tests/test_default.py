@@ -9,7 +9,9 @@ import pytest
 from airflow_crowder import InputError, Job, evaluate, run, status
 from airflow_crowder.api import open_job
 from airflow_crowder.demo.suppliers import generate_suppliers
+from airflow_crowder.metrics import pairwise
 from benchmarks.accuracy.generated import households
+from benchmarks.scale.people import people
 from tests.processes import crowder
 
 FIRMS = ["Borealis Shipping", "Cobalt Foods", "Dunmore Textiles", "Eastgate Steel", "Foxglove Printing"]
@@ -49,12 +51,12 @@ def test_small_tables(groups, names, expected):
 
 
 def test_sharing_a_town_is_not_enough(groups):
-    people = {
+    persons = {
         "name": ["Ivan Petrov", "Olga Sidorova", "Ahmed Hassan", "Mohamed Ali"],
         "city": ["Moscow"] * 2 + ["Cairo"] * 2,
     }
-    assert groups(people) == []
-    assert groups(people | {"from": list("abab")}, source={"column": "from", "duplicate_free": True}) == []
+    assert groups(persons) == []
+    assert groups(persons | {"from": list("abab")}, source={"column": "from", "duplicate_free": True}) == []
     stubs = {"name": ["Ann Lee", "", "", "Tom Fox"], "email": ["ann@x.com", "", "", "tom@y.com"]}
     assert groups(stubs | {"city": ["Boston"] * 3 + ["Leeds"]}) == []
 
@@ -71,6 +73,13 @@ def test_a_family_at_one_address_stays_apart(groups):
     entity = truth.entity.to_numpy()
     found = groups(records.drop(columns="id"))
     assert sum(len(set(entity[rows])) == 1 for rows in found) > 0.8 * len(found) > 200
+
+
+@pytest.mark.parametrize(("dropped", "least"), [([], 0.97), (["phone"], 0.94), (["phone", "born"], 0.8)])
+def test_housemates_stay_apart_and_those_who_moved_are_found(tmp_path, dropped, least):
+    table = people(2000).to_pandas()
+    found = run(Job(name="job", records=table.drop(columns=["entity", *dropped]), workspace=tmp_path))
+    assert pairwise(pd.factorize(found.entity_id)[0], pd.factorize(table.entity)[0]).f1 > least
 
 
 def test_a_small_table_is_not_asked_about_twice(groups):

@@ -1,101 +1,97 @@
 """The pairs worth comparing: a bounded number per record, found in several independent ways."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from airflow_crowder.matching.constraints import Constraints
+from airflow_crowder.matching.corpus import Corpus
 from airflow_crowder.matching.fields import Field, LongTextField, TextField
-from airflow_crowder.matching.nearest import nearest
-from airflow_crowder.matching.strings import sort_order
-from airflow_crowder.matching.surroundings import best_few
-from airflow_crowder.matching.terms import overlap
-from airflow_crowder.matching.whole_record import WholeRecord
-from airflow_crowder.model.arrays import Flags, Floats, Ints
-from airflow_crowder.model.executor import Executor, spans
+from airflow_crowder.matching.nearest import Index, index_for
+from airflow_crowder.model.arrays import Flags, Ints
 from airflow_crowder.model.pairs import Pairs
 
-LARGE_TABLE = 30_000
-"""With more records than this, pairs that can hardly match are dropped early."""
-
 _BY_LETTERS, _BY_WORDS, _BY_VALUE = 15, 8, 8
-_SORT_KEYS, _WINDOW = 4, 3
+_SORT_KEYS, _STEPS = 4, np.array([-2, -1, 1, 2], np.int32)
 # With more records than this, a value fills its own records' lists of neighbours.
 _CROWDED = 10
 # The screen passes each record's best few pairs by the cosine of their letters, and all above a cosine.
 # Pairs that compete can match with less in common, so more of them pass.
 _SCREEN_BEST, _SCREEN_BEST_OF_RIVALS, _SCREEN_COSINE = 3, 8, 0.3
-_PAIRS_PER_PART, _SECONDS_PER_PAIR = 1_000_000, 4e-7
 
 
-def candidates(
-    fields: Sequence[Field], whole: WholeRecord, constraints: Constraints, wanted: Flags, executor: Executor
-) -> Pairs:
-    """Those of the ``wanted`` records, among all records."""
-    codes = np.concatenate(
-        [
-            some[constraints.allow(some) & (some.left != some.right)].codes
-            for some in _neighbors(fields, whole, constraints.source, wanted, executor)
-        ]
-    )
-    codes.sort()
-    codes = codes[np.append(True, codes[1:] != codes[:-1])[: len(codes)]]
-    pairs = Pairs(
-        len(wanted), (codes // len(wanted)).astype(np.int32), (codes % len(wanted)).astype(np.int32)
-    )
-    del codes
-    best = _SCREEN_BEST_OF_RIVALS if constraints.has_sources else _SCREEN_BEST
-    return _screened(pairs, whole.grams, wanted, best, executor) if pairs.size > LARGE_TABLE else pairs
+class _Sorted(NamedTuple):
+    order: Ints
+    place: Ints  # of each record in it, or -1
+
+    def neighbors(self, rows: Ints) -> Ints:
+        places = self.place[rows, None]
+        return np.where(places >= 0, self.order.take(places + _STEPS, mode="clip"), -1)
 
 
-def _neighbors(
-    fields: Sequence[Field], whole: WholeRecord, source: Ints, wanted: Flags, executor: Executor
-) -> Iterator[Pairs]:
-    yield nearest(whole.grams, np.flatnonzero(wanted), _BY_LETTERS, source, executor)
-    yield nearest(whole.words, np.flatnonzero(wanted), _BY_WORDS, source, executor)
-    by_text = sort_order(whole.brief)
-    yield from _sorted_neighbors(by_text, wanted)
-    short = [field for field in fields if not isinstance(field, LongTextField)]
-    for key in sorted(short, key=lambda field: -field.entropy * field.filled.mean())[:_SORT_KEYS]:
+class _Crowded(NamedTuple):
+    key: TextField
+    first: Ints  # per value, its first record
+    values: Index
+
+    def neighbors(self, rows: Ints) -> Ints:
+        """The first record with the same value. For that one, the first records of similar values."""
+        value, counts = self.key.value[rows], self.key.counts
+        found = np.full((len(rows), _BY_VALUE), -1, np.int32)
+        found[:, 0] = np.where(value > 0, self.first[value], -1)
+        leads = found[:, 0] == rows
+        similar = self.values.nearest(value[leads], _BY_VALUE)
+        crowded = (similar >= 0) & (np.maximum(counts[value[leads], None], counts[similar]) > 3)
+        found[leads] = np.where(crowded, self.first[similar], -1)
+        return found
+
+
+class Candidates:
+    """Those of the ``wanted`` records, among all records. ``rows`` lists the former, alike ones together."""
+
+    def __init__(self, corpus: Corpus, constraints: Constraints, wanted: Flags) -> None:
+        by_text, self._constraints = corpus.brief.order, constraints
+        self.rows = by_text[wanted[by_text]]
+        self._letters, self._words = corpus.indexes(self.rows)
+        self._ways = [_sorted(by_text, len(wanted)), *_by_keys(corpus.fields, by_text, wanted)]
+
+    def of(self, rows: Ints, screened: bool) -> Pairs:
+        source, size = self._constraints.source, len(self._constraints.source)
+        searched = (
+            self._letters.nearest(rows, _BY_LETTERS, source),
+            self._words.nearest(rows, _BY_WORDS, source),
+        )
+        found = np.hstack([*searched, *(way.neighbors(rows) for way in self._ways)])
+        found.sort(axis=1)
+        listed = (np.diff(found, prepend=-1) > 0) & (found != rows[:, None])
+        own, other = np.repeat(rows, listed.sum(axis=1)), found[listed]
+        allowed = listed[listed.copy()] = self._constraints.allow(Pairs(size, own, other))
+        own, other = own[allowed], other[allowed]
+        if screened:
+            cosines = np.zeros(found.shape, np.float32)
+            cosines[listed] = self._letters.terms.overlap(own, other)[0]
+            best = _SCREEN_BEST_OF_RIVALS if self._constraints.has_sources else _SCREEN_BEST
+            passed = (cosines >= np.sort(cosines)[:, -best, None].clip(1e-6, _SCREEN_COSINE))[listed]
+            own, other = own[passed], other[passed]
+        codes = np.sort(Pairs.between(size, own, other).codes)
+        return Pairs.from_codes(size, codes[np.diff(codes, prepend=-1) > 0])
+
+
+def _by_keys(fields: list[Field], by_text: Ints, wanted: Flags) -> Iterator[_Sorted | _Crowded]:
+    short = [field for field in fields if not isinstance(field, LongTextField) and field.filled_share]
+    for key in sorted(short, key=lambda field: -field.entropy * field.filled_share)[:_SORT_KEYS]:
         # With the place in its low bits, the key sorts stably and much faster than by `argsort`.
-        order = by_text[np.sort(key.value[by_text].astype(np.int64) << 32 | np.arange(len(by_text))) % 2**32]
-        yield from _sorted_neighbors(order[key.counts[0] :], wanted)
-        if isinstance(key, TextField) and key.counts[1:].max(initial=0) > _CROWDED:
-            yield from _between_values(key, order, wanted, executor)
+        order = by_text[
+            np.sort(key.value[by_text].astype(np.int64) << 32 | np.arange(len(by_text))) & 2**32 - 1
+        ]
+        yield _sorted(order[key.counts[0] :], len(order))
+        if isinstance(key, TextField) and key.counts[1:].max() > _CROWDED:
+            first = order[np.cumsum(key.counts) - key.counts]
+            yield _Crowded(key, first, index_for(key.grams, np.flatnonzero(wanted[first])))
 
 
-def _sorted_neighbors(order: Ints, wanted: Flags) -> Iterator[Pairs]:
-    return (_involving(wanted, order[:-step], order[step:]) for step in range(1, _WINDOW))
-
-
-def _involving(wanted: Flags, one: Ints, other: Ints) -> Pairs:
-    either = wanted[one] | wanted[other]
-    return Pairs.between(len(wanted), one[either], other[either])
-
-
-def _between_values(key: TextField, order: Ints, wanted: Flags, executor: Executor) -> Iterator[Pairs]:
-    """Pair each value's first record with its others, and with the first records of similar values."""
-    first = order[np.cumsum(key.counts) - key.counts]
-    yield _involving(wanted, first[key.value[key.filled]], np.flatnonzero(key.filled))
-    similar = nearest(key.grams, np.flatnonzero(wanted[first]), _BY_VALUE, np.full(len(first), -1), executor)
-    similar = similar[np.maximum(key.counts[similar.left], key.counts[similar.right]) > 3]
-    yield Pairs.between(len(order), first[similar.left], first[similar.right])
-
-
-def _screened(pairs: Pairs, letters: csr_array, wanted: Flags, best: int, executor: Executor) -> Pairs:
-    parts = executor.map(
-        _cosines,
-        letters,
-        [pairs[span] for span in spans(len(pairs), _PAIRS_PER_PART)],
-        activity="screening pairs",
-        seconds=len(pairs) * _SECONDS_PER_PAIR,
-    )
-    cosine = np.concatenate([np.empty(0, np.float32), *parts])
-    # Of the other records' pairs only a few are here, and the best of those need not be good.
-    enough = np.where(wanted, best_few(pairs, cosine, best)[:, -1], 1).clip(1e-6, _SCREEN_COSINE)
-    return pairs[(cosine >= enough[pairs.left]) | (cosine >= enough[pairs.right])]
-
-
-def _cosines(letters: csr_array, pairs: Pairs) -> Floats:
-    return overlap(letters, pairs.left, pairs.right)[0]
+def _sorted(order: Ints, size: int) -> _Sorted:
+    place = np.full(size, -1, np.int32)
+    place[order] = np.arange(len(order))
+    return _Sorted(order, place)

@@ -1,181 +1,163 @@
 """Everything that the mapping knows about the candidate pairs, for a new table or one that has changed."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import pyarrow as pa
 from scipy.special import expit, logit
 
-from airflow_crowder.matching.candidates import LARGE_TABLE, candidates
+from airflow_crowder.matching import scan
 from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.constraints import Constraints
-from airflow_crowder.matching.fields import Field
-from airflow_crowder.matching.measures import Measured, measure
+from airflow_crowder.matching.corpus import Corpus, carry_on, prepare
+from airflow_crowder.matching.features import Features, Levels
 from airflow_crowder.matching.prior import prior_logit
-from airflow_crowder.matching.surroundings import SURROUNDINGS, best_few, surroundings
-from airflow_crowder.matching.weighting import agreement, disagreement, field_weights, sibling_penalties
-from airflow_crowder.matching.whole_record import WholeRecord
+from airflow_crowder.matching.scan import Found, Scales, Scan
+from airflow_crowder.matching.surroundings import best_few, surroundings
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.executor import Executor
+from airflow_crowder.model.kinds import Kind
 from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.model.shelf import Carried
 
 # A pair is dropped if it is less similar than this, and both its records have so many better ones.
-_PRUNING, _PRUNING_IF_LARGE = (0.2, 5), (0.4, 1)
+_PRUNING, _HARD_PRUNING = (0.2, 5), (scan.DISSIMILAR_IF_LARGE, 1)
 # How far answers may change the prior's slope, and its penalty for disagreement.
 _SLOPE, _AGAINST = 0.2, 5.0
-# The features that depend on a pair's two records alone. The prior comes before them, the surroundings after.
-_OWN = slice(1, -SURROUNDINGS)
-
-
-class Scales(NamedTuple):
-    """What a full comparison fits to the table. Updates keep it, so that old and new pairs read alike."""
-
-    weights: Floats  # per field
-    siblings: Floats
-    centres: Floats  # per feature of a pair's own
+_SECONDS_PER_RECORD, _SECONDS_PER_CELL = 3e-5, 2e-6
 
 
 @dataclass(frozen=True)
 class Comparisons:
-    """``pairs`` are sorted by code. ``features`` is (pairs, features), scaled to how far each may move a logit."""
+    """``pairs`` are sorted by code."""
 
     pairs: Pairs
     agreeing: Floats
     against: Floats
-    prior: Floats
-    features: Floats
     identical: Flags
-    words: csr_array  # per record
+    prior: Floats
+    features: Features
     scales: Scales
+    corpus: Corpus
+
+
+class _Rows(NamedTuple):
+    codes: Ints
+    agreeing: Floats
+    against: Floats
+    identical: Flags
+    row: Ints  # of its measures
+
+    def take(self, which: Ints | Flags) -> "_Rows":
+        columns: tuple[np.ndarray, ...] = self
+        return _Rows(*(column[which] for column in columns))
 
 
 def compare(
-    fields: Sequence[Field], constraints: Constraints, scored: tuple[Pairs, Floats] | None, executor: Executor
+    text: pa.Table,
+    kinds: dict[str, Kind],
+    constraints: Constraints,
+    scored: tuple[Pairs, Floats] | None,
+    executor: Executor,
 ) -> Comparisons:
     """``scored`` pairs, with their probabilities, take the place of our candidates and their prior."""
-    whole, everyone = WholeRecord(fields), np.ones(len(constraints.source), bool)
-    pairs = scored[0] if scored else candidates(fields, whole, constraints, everyone, executor)
-    measured, words = measure(fields, whole, pairs, executor), whole.brief_words
-    del whole
-    weights = field_weights(fields, pairs, measured.similarities)
-    agreeing = agreement(fields, weights, pairs, measured)
-    siblings = sibling_penalties(fields, pairs, measured, agreeing)
-    ranked = best_few(pairs, agreeing)
-    kept = _worth_keeping(pairs, agreeing, ranked, constraints) | bool(scored)
-    pairs, agreeing, against = pairs[kept], agreeing[kept], disagreement(fields, siblings, measured)[kept]
-    identical = measured.identical[kept]
-
-    odds, doubt = _judge(pairs, agreeing - against, constraints, scored)
-    centres = np.array([_centre(feature, doubt) for feature in _own(measured, weights, kept, against)])
-    features = np.empty((len(pairs), 1 + len(centres) + SURROUNDINGS), np.float16)
-    _fill(features[:, _OWN], _own(measured, weights, kept, against), centres)
-    _surround(features, pairs, agreeing, ranked, odds, doubt)
-    scales = Scales(weights, siblings, centres)
-    return Comparisons(pairs, agreeing, against, odds, features, identical, words, scales)
+    seconds = _seconds(len(text), len(kinds))
+    corpus, everyone = prepare(text, kinds, executor, seconds), np.ones(len(text), bool)
+    work = Scan(corpus, constraints, everyone, len(text) > scan.LARGE_TABLE, executor.shelf(seconds))
+    parts = list(work.run(scored[0] if scored else None, None, executor, seconds))
+    levels = Levels([part.levels for part in parts], [len(part.pairs) for part in parts])
+    found, doubt = _judged(
+        work, _united([], parts, 0), levels, parts[0].scales, scored[1] if scored else None
+    )
+    return replace(found, features=found.features.centred(doubt))
 
 
 def update(
-    earlier: Comparisons,
-    position: Ints,
-    fields: Sequence[Field],
-    constraints: Constraints,
-    executor: Executor,
-) -> Comparisons:
+    earlier: Comparisons, position: Ints, text: pa.Table, constraints: Constraints, executor: Executor
+) -> Comparisons | None:
     """Search and measure only around what changed, then judge all pairs anew, which costs little.
 
     ``position`` is each record's place in ``earlier``, in the same order, or -1 if it is new or has changed.
+    None if the table has to be compared afresh.
     """
-    carried, rows, touched = _carry_over(earlier, position)
-    whole, (weights, siblings, centres) = WholeRecord(fields), earlier.scales
-    new = candidates(fields, whole, constraints, touched, executor)
-    new = new[carried.find(new) < 0]
-    measured, words = measure(fields, whole, new, executor), whole.brief_words
-    del whole
-
-    # The earlier rows, with the new pairs in their places.
-    places = np.searchsorted(carried.codes, new.codes)
-    rows = np.insert(rows, places, -1)
-    pairs = Pairs(
-        new.size, np.insert(carried.left, places, new.left), np.insert(carried.right, places, new.right)
+    carried, touched = _carry_over(earlier, position)
+    shelf = executor.shelf(seconds := _seconds(int(touched.sum()), len(earlier.corpus.columns)))
+    if not (corpus := carry_on(earlier.corpus, text, position, shelf)):
+        return None
+    work = Scan(corpus, constraints, touched, len(text) > scan.LARGE_TABLE, shelf)
+    parts, (pieces, lengths) = (
+        list(work.run(None, earlier.scales, executor, seconds)),
+        earlier.features.levels,
     )
-    agreeing = _merged(earlier.agreeing, rows, agreement(fields, weights, new, measured))
-    ranked = best_few(pairs, agreeing)
-    kept = _worth_keeping(pairs, agreeing, ranked, constraints)
-    pairs, agreeing, rows, kept = pairs[kept], agreeing[kept], rows[kept], kept[rows < 0]
-
-    new_against = disagreement(fields, siblings, measured)[kept]
-    new_features = np.zeros((len(new_against), earlier.features.shape[1]), np.float16)
-    _fill(new_features[:, _OWN], _own(measured, weights, kept, new_against), centres)
-    against, features = (
-        _merged(earlier.against, rows, new_against),
-        _merged(earlier.features, rows, new_features),
+    rows = _united([carried], parts, sum(lengths))
+    levels = Levels(
+        [*pieces, *(part.levels for part in parts)], [*lengths, *(len(part.pairs) for part in parts)]
     )
-    identical = _merged(earlier.identical, rows, measured.identical[kept])
-    odds, doubt = _judge(pairs, agreeing - against, constraints, None)
-    _surround(features, pairs, agreeing, ranked, odds, doubt)
-    return Comparisons(pairs, agreeing, against, odds, features, identical, words, earlier.scales)
+    found, _ = _judged(work, rows, _compacted(levels), earlier.scales, None)
+    return replace(found, features=replace(found.features, centres=earlier.features.centres))
 
 
-def _carry_over(earlier: Comparisons, position: Ints) -> tuple[Pairs, Ints, Flags]:
-    """The pairs of unchanged records, their earlier rows, and the records that need a search for neighbours."""
+def _seconds(records: int, fields: int) -> float:
+    return records * (_SECONDS_PER_RECORD + fields * _SECONDS_PER_CELL)
+
+
+def _carry_over(earlier: Comparisons, position: Ints) -> tuple[_Rows, Flags]:
+    """The pairs of unchanged records, and the records that need a search for neighbours."""
     now, touched = np.full(earlier.pairs.size, -1, np.int32), position < 0
     now[position[~touched]] = np.flatnonzero(~touched)
     left, right = now[earlier.pairs.left], now[earlier.pairs.right]
-    rows = np.flatnonzero((left >= 0) & (right >= 0))
     # A record that has lost a neighbour has room for another.
     touched[np.maximum(left, right)[(left < 0) != (right < 0)]] = True
-    return Pairs(len(position), left[rows], right[rows]), rows, touched
+    codes = Pairs(len(position), left, right).codes
+    rows = _Rows(codes, earlier.agreeing, earlier.against, earlier.identical, earlier.features.row)
+    return rows.take((left >= 0) & (right >= 0)), touched
 
 
-def _merged(earlier: np.ndarray, rows: Ints, new: np.ndarray) -> np.ndarray:
-    """The ``rows`` of ``earlier``, and the next of ``new`` for each -1."""
-    if not len(earlier):
-        return new
-    merged = earlier.take(rows, axis=0)
-    merged[rows < 0] = new
-    return merged
+def _united(known: list[_Rows], parts: Sequence[Found], start: int) -> _Rows:
+    """In order, and each pair as it was first found. The parts' rows of measures count from ``start``."""
+    for part in parts:
+        rows = np.arange(start, start := start + len(part.pairs))
+        known = [*known, _Rows(part.pairs.codes, part.agreeing, part.against, part.identical, rows)]
+    united = _Rows(*map(np.concatenate, zip(*known, strict=True)))
+    return united.take(np.unique(united.codes, return_index=True)[1])
 
 
-def _worth_keeping(pairs: Pairs, agreeing: Floats, ranked: Floats, constraints: Constraints) -> Flags:
-    large = pairs.size > LARGE_TABLE and not constraints.has_sources  # whose pairs match with less in common
-    dissimilar, better = _PRUNING_IF_LARGE if large else _PRUNING
-    enough = ranked[:, better - 1].clip(1e-6, dissimilar)
-    return agreeing >= np.minimum(enough[pairs.left], enough[pairs.right])
+def _compacted(levels: Levels) -> Levels:
+    """The last two pieces as one if they are small, or each night would add a file."""
+    (*pieces, one, other), (*lengths, ours, theirs) = levels
+    if ours + theirs > scan.ROWS_PER_PART:
+        return levels
+    both = Carried({"levels": np.append(one.read()["levels"], other.read()["levels"])})
+    return Levels([*pieces, both], [*lengths, ours + theirs])
 
 
-def _judge(
-    pairs: Pairs, similarity: Floats, constraints: Constraints, scored: tuple[Pairs, Floats] | None
-) -> tuple[Floats, Floats]:
-    """Each pair's prior, and how much in doubt that leaves it."""
-    competition = Competition(pairs, constraints.source)
-    odds = logit(scored[1].clip(1e-4, 1 - 1e-4)) if scored else prior_logit(pairs, similarity, competition)
-    net = odds + competition.handicap(odds)
-    return odds, expit(net) * expit(-net) + 1e-9
-
-
-def _own(measured: Measured, weights: Floats, kept: Flags, against: Floats) -> Iterable[np.ndarray]:
-    return chain([_AGAINST * against], measured.features(weights, kept))
-
-
-def _surround(
-    features: Floats, pairs: Pairs, agreeing: Floats, ranked: Floats, odds: Floats, doubt: Floats
-) -> None:
-    """Write the features that depend on other pairs."""
-    around = surroundings(pairs, agreeing, ranked, odds)
-    for columns, values in ((slice(_OWN.start), [_SLOPE * odds]), (slice(_OWN.stop, None), around)):
-        _fill(features[:, columns], values, np.array([_centre(feature, doubt) for feature in values]))
-
-
-def _centre(feature: np.ndarray, doubt: Floats) -> float:
-    """Centred on the doubtful pairs, a feature can move them apart without moving them all."""
-    known = np.isfinite(feature)
-    return feature[known] @ doubt[known] / max(doubt[known].sum(), 1e-12)
-
-
-def _fill(columns: Floats, features: Iterable[np.ndarray], centres: Floats) -> None:
-    """A blank gets 0, so that it is no evidence."""
-    for column, feature, centre in zip(columns.T, features, centres, strict=True):
-        column[:] = np.where(np.isfinite(feature), feature - centre, 0)
+def _judged(
+    work: Scan, rows: _Rows, levels: Levels, scales: Scales, scores: Floats | None
+) -> tuple[Comparisons, Floats]:
+    """With how much in doubt the prior leaves each pair. The measures are yet to be centred."""
+    pairs = Pairs.from_codes(len(work.wanted), rows.codes)
+    ranked = best_few(pairs, rows.agreeing)
+    if scores is None:
+        dissimilar, better = _HARD_PRUNING if work.prunes_hard else _PRUNING
+        enough = ranked[:, better - 1].clip(1e-6, dissimilar)
+        kept = rows.agreeing >= np.minimum(enough[pairs.left], enough[pairs.right])
+        pairs, rows = pairs[kept], rows.take(kept)
+    competition, similarity = Competition(pairs, work.constraints.source), rows.agreeing - rows.against
+    odds = (
+        prior_logit(pairs, similarity, competition) if scores is None else logit(scores.clip(1e-4, 1 - 1e-4))
+    )
+    chance = expit(odds + competition.handicap(odds))
+    doubt = chance * (1 - chance) + 1e-9
+    around = surroundings(pairs, rows.agreeing, ranked, odds)
+    context = [
+        some.astype(np.float32, copy=False) for some in (_SLOPE * odds, _AGAINST * rows.against, *around)
+    ]
+    for feature in context:
+        feature -= (feature * doubt).sum() / max(doubt.sum(), 1e-12)
+    features = Features(levels, rows.row, scales.spread, np.zeros(len(scales.spread)), context)
+    found = Comparisons(
+        pairs, rows.agreeing, rows.against, rows.identical, odds, features, scales, work.corpus
+    )
+    return found, doubt

@@ -20,7 +20,6 @@ from airflow_crowder.matching.constraints import Constraints, singletons
 from airflow_crowder.matching.linkage import agglomerate
 from airflow_crowder.matching.resolvers import components
 from airflow_crowder.model.arrays import Flags, Floats, Ints
-from airflow_crowder.model.executor import spans
 
 # The prior's standard deviation, in log-odds: of the intercept, and per word.
 _INTERCEPT, _SHARED_WORD, _UNSHARED_WORD = 1.5, 4.0, 3.0
@@ -29,7 +28,7 @@ _FOLDS = 4
 
 @dataclass(frozen=True)
 class Mapping:
-    """``weights[i]`` belongs to ``columns[i]``: the intercept, the features, then two per word."""
+    """``weights[i]`` belongs to ``columns[i]``: the intercept, the features, then two per code of a word."""
 
     columns: Ints
     weights: Floats
@@ -37,19 +36,16 @@ class Mapping:
     def logit(self, compared: Comparisons) -> Floats:
         if not len(self.columns):
             return compared.prior
-        words, dense = compared.words, compared.features.shape[1] + 1
-        weights = np.zeros(dense + 2 * words.shape[1])
-        weights[self.columns] = self.weights
-        per_word = weights[dense:].reshape(2, -1)
-        taught = np.flatnonzero(per_word.any(axis=0))  # few of a large table's words
-        pairs, words, (shared, unshared) = compared.pairs, words[:, taught], per_word.take(taught, axis=1)
-        found = compared.prior + _INTERCEPT * weights[0]
-        found += _word_effects(
-            (words.indptr, words.indices, words.data), pairs.left, pairs.right, shared, unshared
-        )
-        for span in spans(len(pairs), 100_000):
-            found[span] += compared.features[span].astype(np.float32) @ weights[1:dense].astype(np.float32)
-        return found
+        dense = np.zeros(compared.features.width + 1)
+        is_dense = self.columns < len(dense)
+        dense[self.columns[is_dense]] = self.weights[is_dense]
+        words, codes = compared.corpus.brief_words.vectors(only=(self.columns[~is_dense] - len(dense)) // 2)
+        wanted = _word_columns(codes, len(dense))
+        at = np.searchsorted(self.columns, wanted).clip(max=len(self.columns) - 1)
+        shared, unshared = np.where(self.columns[at] == wanted, self.weights[at], 0).reshape(2, -1)
+        vectors, pairs = (words.indptr, words.indices, words.data), compared.pairs
+        found = compared.prior + _INTERCEPT * dense[0] + compared.features.weighted(dense[1:])
+        return found + _word_effects(vectors, pairs.left, pairs.right, shared, unshared)
 
 
 UNTRAINED = Mapping(np.empty(0, int), np.empty(0))
@@ -122,18 +118,29 @@ def lesson(
     handicap, shares = competition.linearized(now, asked, refused)
     rivals = np.unique(shares.indices)
     shares = shares[:, rivals]
-    design = _design(compared, asked) - shares @ _design(compared, rivals)
+    rows, columns = _design(compared, np.append(asked, rivals))
+    design = rows[: len(asked)] - shares @ rows[len(asked) :]
     offset = compared.prior[asked] + context + handicap + shares @ (now - compared.prior)[rivals]
-    columns = np.unique(design.indices)
-    return Lesson(offset, design[:, columns], columns)
+    used = np.unique(design.indices)
+    used = used[np.argsort(columns[used])]
+    return Lesson(offset, design[:, used], columns[used])
 
 
-def _design(compared: Comparisons, at: Ints) -> csr_array:
-    ours, theirs = compared.words[compared.pairs.left[at]], compared.words[compared.pairs.right[at]]
+def _design(compared: Comparisons, at: Ints) -> tuple[csr_array, Ints]:
+    """With the number of each column."""
+    pairs = compared.pairs[at]
+    words, codes = compared.corpus.brief_words.vectors(np.append(pairs.left, pairs.right))
+    ours, theirs = words[: len(at)], words[len(at) :]
     shared, either = ours.multiply(theirs).sqrt(), ours + theirs
-    dense = np.column_stack([np.full(len(at), _INTERCEPT), compared.features[at]])
+    dense = np.column_stack([np.full(len(at), _INTERCEPT), compared.features.of(at)])
     unshared = either - either.multiply(shared > 0)
-    return hstack([csr_array(dense), _SHARED_WORD * shared, _UNSHARED_WORD * unshared], format="csr")
+    design = hstack([csr_array(dense), _SHARED_WORD * shared, _UNSHARED_WORD * unshared], format="csr")
+    return design, np.append(np.arange(dense.shape[1]), _word_columns(codes, dense.shape[1]))
+
+
+def _word_columns(codes: Ints, dense: int) -> Ints:
+    """For words that both records have, and then for words that one has."""
+    return dense + np.append(2 * codes, 2 * codes + 1)
 
 
 @njit(cache=True, nogil=True)

@@ -1,64 +1,68 @@
 """Every measure of some pairs, field by field and over whole records."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from airflow_crowder.matching.fields import Field, Measures
+from airflow_crowder.matching.fields import Measures
 from airflow_crowder.matching.whole_record import WholeRecord
-from airflow_crowder.model.arrays import Flags, Floats
-from airflow_crowder.model.executor import Executor, spans
+from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.pairs import Pairs
 
-_PAIRS_PER_PART = 100_000
-_SECONDS_PER_FIELD = 5e-7
+FULL_LEVEL, BLANK_LEVEL = 254, 255
+_FILLED_SPREAD = 0.3
 
 
 @dataclass(frozen=True)
 class Measured:
-    """NaN stands where either record is blank."""
-
-    similarities: Floats  # (pairs, fields)
-    by_field: list[Floats]  # each (measures, pairs)
+    pairs: Pairs
+    similarities: Floats  # (pairs, fields), with NaN where either record is blank
     whole: Measures
     identical: Flags
+    levels: Ints  # (pairs, measures), each in a byte
+    per_field: list[int]  # how many measures each field has
 
-    def features(self, weights: Floats, kept: Flags) -> Iterator[np.ndarray]:
-        """For the ``kept`` pairs, scaled to how far each may move a logit."""
-        for measures, weight in zip(self.by_field, weights, strict=True):
-            scale = 2 * np.sqrt(max(weight, 0.25) / len(measures))
-            yield from (scale * measure[kept] for measure in measures)
-            yield 0.3 * np.isfinite(measures[0, kept])
-        yield from (measure[kept] for measure in self.whole.values())
-        yield self.identical[kept]
+    def spread(self, weights: Floats) -> Floats:
+        """Per column of ``levels``, how far answers may let it move a logit."""
+        found = []
+        for count, weight in zip(self.per_field, weights, strict=True):
+            found += [2 * np.sqrt(max(weight, 0.25) / count)] * count + [_FILLED_SPREAD]
+        return np.append(found, np.ones(self.levels.shape[1] - len(found)))
 
 
-def measure(fields: Sequence[Field], whole: WholeRecord, pairs: Pairs, executor: Executor) -> Measured:
-    parts = list(
-        executor.map(
-            _measure,
-            (fields, whole),
-            [pairs[span] for span in spans(len(pairs), _PAIRS_PER_PART)] or [pairs],
-            activity="comparing records",
-            seconds=len(pairs) * (len(fields) + 2) * _SECONDS_PER_FIELD,
-        )
-    )
-    # Taking each piece out of its part frees it as the copy grows.
+def measure(table: WholeRecord, pairs: Pairs) -> Measured:
+    similarities, columns, per_field = [], [], []
+    identical = np.ones(len(pairs), bool)
+    for field in table.fields:
+        similarity, measures = field.compare(pairs.left, pairs.right)
+        similarities.append(similarity)
+        per_field.append(len(measures))
+        filled = np.isfinite(similarity)
+        columns += [
+            *(np.where(filled, _level(values), BLANK_LEVEL) for values in measures.values()),
+            _level(filled),
+        ]
+        identical &= field.value[pairs.left] == field.value[pairs.right]
+    whole = table.compare(pairs.left, pairs.right)
+    columns += map(_level, [*whole.values(), identical])
+    similarity = np.array(similarities, np.float32).T
+    return Measured(pairs, similarity, whole, identical, np.array(columns).T, per_field)
+
+
+def together(parts: Sequence[Measured]) -> Measured:
+    """A pair that several parts have is taken once."""
+    codes, at = np.unique(np.concatenate([part.pairs.codes for part in parts]), return_index=True)
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([getattr(part, name) for part in parts])[at]
+
+    whole = {name: np.concatenate([part.whole[name] for part in parts])[at] for name in parts[0].whole}
+    pairs = Pairs.from_codes(parts[0].pairs.size, codes)
     return Measured(
-        np.concatenate([part.similarities for part in parts]),
-        [np.hstack([part.by_field.pop(0) for part in parts]) for _ in fields],
-        {name: np.concatenate([part.whole.pop(name) for part in parts]) for name in list(parts[0].whole)},
-        np.concatenate([part.identical for part in parts]),
+        pairs, joined("similarities"), whole, joined("identical"), joined("levels"), parts[0].per_field
     )
 
 
-def _measure(table: tuple[Sequence[Field], WholeRecord], pairs: Pairs) -> Measured:
-    fields, whole = table
-    compared = [field.compare(pairs.left, pairs.right) for field in fields]
-    return Measured(
-        np.column_stack([similarity for similarity, _ in compared]).astype(np.float32),
-        [np.array(list(measures.values()), np.float16) for _, measures in compared],
-        whole.compare(pairs.left, pairs.right),
-        np.all([field.value[pairs.left] == field.value[pairs.right] for field in fields], axis=0),
-    )
+def _level(values: np.ndarray) -> Ints:
+    return (values.astype(np.float32).clip(0, 1) * FULL_LEVEL + 0.5).astype(np.uint8)

@@ -1,120 +1,135 @@
-"""Each row's nearest rows by cosine, found through its rarest terms. The work per row is bounded."""
+"""Each text's nearest texts by cosine, found through its rarest terms. The work per text is bounded."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from scipy.sparse import csr_array
+from numba import njit, uint64
 
-from airflow_crowder.matching.terms import holders
-from airflow_crowder.model.arrays import Floats, Ints
-from airflow_crowder.model.executor import Executor, spans
-from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.matching.kernel import kernel, prefetch
+from airflow_crowder.matching.terms import Bag, Terms, bucket, empty_bag, fill, square
+from airflow_crowder.model.arrays import Flags, Ints, read_only
 
 _POSTINGS_PER_ROW = 3000
-_ROWS_PER_PART = 20_000
-_SECONDS_PER_ROW = 4e-5
 
 
-Sparse = tuple[Ints, Ints, Floats]
-"""Where each row starts, and the columns and values of all."""
+class Postings(NamedTuple):
+    """Per bucket of terms, the rows that have it. The number of rows stands for none."""
 
-
-@dataclass(frozen=True)
-class _Index:
+    start: Ints
     rows: Ints
-    queries: Sparse
-    postings: Sparse
-    exclusive: Ints
-    count: int
 
 
-def nearest(vectors: csr_array, rows: Ints, count: int, exclusive: Ints, executor: Executor) -> Pairs:
-    """Each of ``rows`` paired with up to ``count`` neighbours.
+class Index(NamedTuple):
+    terms: Terms
+    postings: Postings
 
-    Rows with the same number in ``exclusive``, unless it is -1, are not neighbours.
-    """
-    everything, having = (vectors.indptr, vectors.indices, vectors.data), holders(vectors)
-    queries = _rarest(everything, rows, having)
-    parts = executor.map(
-        _search_part,
-        _Index(rows, queries, _postings(everything, queries[1], having), exclusive.astype(np.int32), count),
-        spans(len(rows), _ROWS_PER_PART),
-        activity="finding similar records",
-        seconds=len(rows) * _SECONDS_PER_ROW,
-    )
-    found = np.concatenate([np.empty((0, count), np.int32), *parts])
-    filled = found >= 0
-    return Pairs.between(
-        vectors.shape[0], np.repeat(rows.astype(np.int32), filled.sum(axis=1)), found[filled]
-    )
+    def nearest(self, rows: Ints, count: int, exclusive: Ints | None = None) -> Ints:
+        """For each of ``rows``, up to ``count`` neighbours, filled up with -1.
+
+        Rows with the same number in ``exclusive``, unless it is -1, are not neighbours.
+        """
+        exclusive = np.empty(0, np.int32) if exclusive is None else exclusive.astype(np.int32)
+        return _search(self, rows.astype(np.int32), exclusive, count)
+
+
+def index_for(terms: Terms, rows: Ints, earlier: Postings | None = None, origin: Ints | None = None) -> Index:
+    """It lists only the terms by which ``rows`` search. ``earlier`` and ``origin`` are as for ``terms_of``."""
+    size, listed = len(terms.scale), _searched_by(terms, rows.astype(np.int32))
+    start = np.zeros(len(listed) + 1, np.int64)
+    np.cumsum(np.where(listed, terms.holders, 0), out=start[1:])
+    postings, unread = Postings(start, np.full(start[-1], size, np.int32)), np.arange(size)
+    if earlier is not None and origin is not None:
+        now, unread = np.full(origin.max() + 2, size, np.int32), np.flatnonzero(origin < 0)
+        now[origin[origin >= 0]] = np.flatnonzero(origin >= 0)
+        _copy(postings, earlier, now)
+    _post(postings, terms, listed, unread)
+    return Index(terms, Postings(*map(read_only, postings)))
+
+
+@kernel
+def _rarest(bag: Bag, lengths: Ints, terms: Terms, row: int) -> int:
+    """Leave in the bag as many of the row's terms as its allowance covers. Returns how many."""
+    count = fill(bag, terms, row)
+    for at in range(count):
+        lengths[at] = terms.holders[bucket(terms, bag.codes[at])]
+    longest, step, spent = 0, 2048, 0
+    while step:
+        total = 0
+        for at in range(count):
+            total += lengths[at] if lengths[at] <= longest + step else 0
+        if total <= _POSTINGS_PER_ROW:
+            longest, spent = longest + step, total
+        step //= 2
+    size = 0
+    for at in range(count):
+        fits = lengths[at] == longest + 1 and spent + longest < _POSTINGS_PER_ROW
+        spent += fits * lengths[at]
+        bag.codes[size] = bag.codes[at]
+        size += fits | (lengths[at] <= longest)
+    return size
 
 
 @njit(cache=True, nogil=True)
-def _rarest(vectors: Sparse, rows: Ints, having: Ints) -> Sparse:
-    """Of each row, as many terms as its allowance covers, the rarest first."""
-    start, terms, weights = vectors
-    most = (start[rows + 1] - start[rows]).sum()
-    starts, chosen, weight = (
-        np.zeros(len(rows) + 1, np.int64),
-        np.empty(most, np.int32),
-        np.empty(most, np.float32),
-    )
+def _searched_by(terms: Terms, rows: Ints) -> Flags:
+    bag, lengths = empty_bag(terms), np.empty(terms.most, np.int32)
+    listed = np.zeros(len(terms.holders), np.bool_)
+    for row in rows:
+        for at in range(_rarest(bag, lengths, terms, row)):
+            listed[bucket(terms, bag.codes[at])] = True
+    return listed
+
+
+@kernel
+def _copy(postings: Postings, earlier: Postings, now: Ints) -> None:
+    """To the start of each list."""
+    for number in range(len(postings.start) - 1):
+        to, start = postings.start[number], earlier.start[number]
+        for at in range(min(postings.start[number + 1] - to, earlier.start[number + 1] - start)):
+            postings.rows[to + at] = now[min(earlier.rows[start + at], len(now) - 1)]
+
+
+@njit(cache=True, nogil=True)
+def _post(postings: Postings, terms: Terms, listed: Flags, rows: Ints) -> None:
+    """At the end of each list."""
+    bag, cursor = empty_bag(terms), postings.start[1:].copy()
+    for row in rows[::-1]:
+        count = 0
+        for at in range(fill(bag, terms, row)):
+            code = bag.codes[count] = bag.codes[at]
+            count += listed[bucket(terms, code)]
+        for at in range(count):
+            number = bucket(terms, bag.codes[at])
+            cursor[number] -= 1
+            postings.rows[cursor[number]] = row
+
+
+@njit(cache=True, nogil=True)
+def _search(index: Index, rows: Ints, exclusive: Ints, count: int) -> Ints:
+    terms, (start, holder) = index
+    bag, lengths = empty_bag(terms), np.empty(terms.most, np.int32)
+    found, top = np.full((len(rows), count), -1, np.int32), np.empty(count, np.float32)
+    shared, scale = np.zeros(len(terms.scale) + 1, np.float32), np.append(terms.scale, np.float32(0))
     for at, row in enumerate(rows):
-        size, allowance = starts[at], _POSTINGS_PER_ROW
-        lengths = having[terms[start[row] : start[row + 1]]]
-        for entry in np.argsort(lengths, kind="mergesort"):
-            allowance -= lengths[entry]
-            if allowance < 0:
-                break
-            chosen[size], weight[size] = terms[start[row] + entry], weights[start[row] + entry]
-            size += 1
-        starts[at + 1] = size
-    return starts, chosen[: starts[-1]], weight[: starts[-1]]
-
-
-@njit(cache=True, nogil=True)
-def _postings(vectors: Sparse, wanted: Ints, having: Ints) -> Sparse:
-    """Per term, the rows that have it. Only the ``wanted`` terms get theirs."""
-    start, terms, weights = vectors
-    listed, starts = np.zeros(len(having), np.bool_), np.zeros(len(having) + 1, np.int64)
-    listed[wanted] = True
-    starts[1:] = np.cumsum(having * listed)
-    cursor, rows, weight = starts.copy(), np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    for row in range(len(start) - 1):
-        for at in range(start[row], start[row + 1]):
-            if listed[terms[at]]:
-                rows[cursor[terms[at]]], weight[cursor[terms[at]]] = row, weights[at]
-                cursor[terms[at]] += 1
-    return starts, rows, weight
-
-
-def _search_part(index: _Index, part: slice) -> Ints:
-    start, terms, weights = index.queries
-    queries = start[part.start : part.stop + 1], terms, weights
-    return _search(index.rows[part], queries, index.postings, index.exclusive, index.count)
-
-
-@njit(cache=True, nogil=True)
-def _search(rows: Ints, queries: Sparse, postings: Sparse, exclusive: Ints, count: int) -> Ints:
-    (start, terms, weights), (posting_start, holder, held) = queries, postings
-    found = np.full((len(rows), count), -1, np.int32)
-    score, touched = np.zeros(len(exclusive), np.float32), np.empty(_POSTINGS_PER_ROW, np.uint32)
-    top = np.empty(count, np.float32)
-    for at, row in enumerate(rows):
-        seen = 0
-        for entry in range(start[at], start[at + 1]):
-            for posting in range(posting_start[terms[entry]], posting_start[terms[entry] + 1]):
-                touched[seen] = other = np.uint32(holder[posting])
-                seen += score[other] == 0
-                score[other] += weights[entry] * held[posting]
+        chosen = _rarest(bag, lengths, terms, row)
+        for entry in range(chosen):
+            prefetch(holder, start[bucket(terms, bag.codes[entry])])
+        for entry in range(chosen):
+            number, weight = bucket(terms, bag.codes[entry]), square(terms, bag.codes[entry])
+            for posting in range(start[number], start[number + uint64(1)]):
+                shared[uint64(holder[uint64(posting)])] += weight
+        source = exclusive[row] if len(exclusive) else -1
+        shared[row], least = 0, np.float32(0)
         top[:] = 0
-        for other in touched[:seen]:
-            if score[other] > top[-1] and other != row and not 0 <= exclusive[row] == exclusive[other]:
-                place = count - 1
-                while place and top[place - 1] < score[other]:
-                    top[place], found[at, place] = top[place - 1], found[at, place - 1]
-                    place -= 1
-                top[place], found[at, place] = score[other], other
-            score[other] = 0
+        for entry in range(chosen):
+            number = bucket(terms, bag.codes[entry])
+            for posting in range(start[number], start[number + uint64(1)]):
+                other = uint64(holder[uint64(posting)])
+                score, shared[other] = shared[other] * scale[other], 0
+                if score > least and (source < 0 or source != exclusive[other]):
+                    place = count - 1
+                    while place and top[place - 1] < score:
+                        top[place], found[at, place] = top[place - 1], found[at, place - 1]
+                        place -= 1
+                    top[place], found[at, place] = score, other
+                    least = top[-1]
     return found

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit, logit
 
 from airflow_crowder.matching.competition import Competition
-from airflow_crowder.matching.weighting import best_per_record
+from airflow_crowder.matching.surroundings import best_per_record
 from airflow_crowder.model.arrays import Floats
 from airflow_crowder.model.pairs import Pairs
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit, uint64
 
-from airflow_crowder.model.arrays import Ints
+from airflow_crowder.model.arrays import Ints, read_only
 
 Texts: TypeAlias = Sequence[str] | np.ndarray | pa.Array
 Bytes = tuple[Ints, Ints]
@@ -22,9 +22,7 @@ _DEEPEST = 24
 def as_bytes(texts: Texts) -> Bytes:
     array = pa.array(texts, pa.large_string()) if not isinstance(texts, pa.Array) else texts
     _, offsets, data = (array := array.cast(pa.large_string())).buffers()
-    start, content = np.frombuffer(offsets, np.int64), np.frombuffer(data, np.uint8)
-    # Numba would compile everything twice, for buffers that can be written and for those that cannot.
-    start.flags.writeable = content.flags.writeable = False
+    start, content = read_only(np.frombuffer(offsets, np.int64)), read_only(np.frombuffer(data, np.uint8))
     return start[array.offset :][: len(array) + 1], content
 
 
@@ -66,6 +64,48 @@ def _keys(texts: Bytes, rows: Ints, run: Ints, depth: int, width: int) -> Ints:
         for at in range(start[row] + depth, start[row] + depth + width):
             keys[i] = keys[i] << uint64(8) | uint64(content[at] if at < start[row + 1] else 0)
     return keys
+
+
+def places_among(texts: pa.Array, order: Ints, new: pa.Array) -> Ints:
+    """For each ``new`` text, how many of the ``texts`` in that order are no greater."""
+    return _places(as_bytes(texts), order.astype(np.int32, copy=False), as_bytes(new))
+
+
+@njit(cache=True, nogil=True)
+def _places(texts: Bytes, order: Ints, new: Bytes) -> Ints:
+    (start, content), (new_start, new_content) = texts, new
+    places = np.empty(len(new_start) - 1, np.int64)
+    for row in range(len(places)):
+        low, high = 0, len(order)
+        while low < high:
+            middle = (low + high) // 2
+            i, stop, j = start[order[middle]], start[order[middle] + 1], new_start[row]
+            while i < stop and j < new_start[row + 1] and content[i] == new_content[j]:
+                i, j = i + 1, j + 1
+            if i == stop or (j < new_start[row + 1] and content[i] < new_content[j]):
+                low = middle + 1
+            else:
+                high = middle
+        places[row] = low
+    return places
+
+
+def spliced(texts: pa.Array, more: pa.Array, rows: Ints) -> pa.Array:
+    """The ``rows`` of ``texts`` followed by ``more``. Arrow would copy them twice."""
+    ours, theirs = as_bytes(texts), as_bytes(more)
+    start = np.append(0, np.cumsum(np.append(np.diff(ours[0]), np.diff(theirs[0]))[rows]))
+    content = np.empty(start[-1], np.uint8)
+    _splice((start, content), ours, theirs, rows.astype(np.int64, copy=False))
+    return from_bytes(start, content)
+
+
+@njit(cache=True, nogil=True)
+def _splice(into: Bytes, ours: Bytes, theirs: Bytes, rows: Ints) -> None:
+    for place, row in enumerate(rows):
+        (start, content), at = (ours, row) if row < len(ours[0]) - 1 else (theirs, row - len(ours[0]) + 1)
+        to, source = uint64(into[0][place]), uint64(start[at])
+        for byte in range(uint64(start[at + 1] - start[at])):
+            into[1][to + byte] = content[source + byte]
 
 
 def row_hashes(text: pa.Table) -> Ints:

@@ -1,222 +1,232 @@
-"""Texts as sparse TF-IDF vectors, of words or of character n-grams."""
+"""The terms of texts, words or runs of characters, weighted by TF-IDF.
+
+Reading a text again is faster than fetching its vector from memory, so only the terms' counts are kept.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+import pyarrow as pa
+from numba import int64, njit, uint64
 from scipy.sparse import csr_array
 
+from airflow_crowder.matching.kernel import kernel, prefetch
 from airflow_crowder.matching.strings import SPACE, Bytes, Texts, as_bytes
-from airflow_crowder.model.arrays import Floats, Ints
-from airflow_crowder.model.executor import spans
+from airflow_crowder.model.arrays import Flags, Floats, Ints
 
-_ROWS_AT_A_TIME = 2000
-_MULTIPLIER, _SCATTER = np.uint64(1_000_003), np.uint64(0x9E3779B97F4A7C15)
+WORDS = 0
+"""In place of a run's length."""
+_CODE_BITS = 52
+_SCATTER, _STEP = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
 _OPENING, _CLOSING = b"^$"
-_SHORT_ROW, _LOPSIDED = 256, 32
+_AHEAD = 8
 
 
-def words(texts: Texts) -> csr_array:
-    """Which words each text has."""
-    return _incidence(as_bytes(texts), 0)
+class Terms(NamedTuple):
+    """A term goes by a 52-bit code, and is counted in the *bucket* that the code's first bits name."""
+
+    texts: Bytes
+    length: int  # of a run, at most 4. Runs pass over spaces, so that "KX-T 820" is like "KXT820"
+    most: int  # terms that a text can have
+    shift: int  # from a code to its bucket
+    holders: Ints  # per bucket, the texts that have its term
+    squares: Floats  # a term's squared weight, by its holders
+    scale: Floats  # per text, one over its vector's length
+
+    def overlap(self, left: Ints, right: Ints) -> tuple[Floats, Floats]:
+        """Per pair of texts: their cosine, and how much of one lies within the other. Group them by ``left``."""
+        return _overlap(self, left.astype(np.int32, copy=False), right.astype(np.int32, copy=False))
+
+    def vectors(self, rows: Ints | None = None, only: Ints | None = None) -> tuple[csr_array, Ints]:
+        """Unit vectors of some texts, and each column's code. Terms beyond ``only`` may be left out."""
+        rows = np.arange(len(self.scale)) if rows is None else rows.astype(np.int64)
+        listed = np.full(len(self.holders), only is None)
+        if only is not None:
+            listed[only >> self.shift] = True
+        start, codes, weights = _listed(self, rows, listed)
+        numbered = pa.array(codes).dictionary_encode()
+        columns, codes = numbered.indices.to_numpy().copy(), numbered.dictionary.to_numpy()
+        return csr_array((weights, columns, start), (len(rows), len(codes))).sorted_indices(), codes
 
 
-def grams(texts: Texts, length: int) -> csr_array:
-    """Which runs of ``length`` characters each text has, spaces aside, so that "KX-T 820" is like "KXT820"."""
-    return _incidence(as_bytes(texts), length)
+class Bag(NamedTuple):
+    """Room for one text's terms, and a hash table of their places from 1 up."""
+
+    codes: Ints
+    slots: Ints
 
 
-def _incidence(texts: Bytes, length: int) -> csr_array:
-    """Terms are told apart by their 64-bit hashes, and numbered as they first appear."""
-    offsets, content = texts
-    count, most = len(offsets) - 1, int(offsets[-1] - offsets[0]) + len(offsets)
-    start = np.zeros(count + 1, np.int32 if most < 2**31 else np.int64)
-    terms = np.empty(most if length else most // 2, np.int32)
-    table, known = np.zeros((16, 2), np.uint64), 0
-    for rows in spans(count, _ROWS_AT_A_TIME):
-        part = offsets[rows.start : rows.stop + 1], content
-        ends, hashes = _gram_hashes(part, length) if length else _word_hashes(part)
-        if len(table) < 1.5 * (known + len(hashes)):
-            table = _grown(table, 2 << (known + len(hashes)).bit_length())
-        numbers, known = _number(table, known, hashes)
-        _append_rows(start[rows.start :], terms, ends, numbers)
-    terms.resize(start[-1], refcheck=False)
-    return csr_array((np.broadcast_to(np.float32(1), len(terms)), terms, start), shape=(count, known))
+class Counts(NamedTuple):
+    """What is kept of ``Terms``."""
+
+    holders: Ints
+    scale: Floats
+
+
+def terms_of(texts: Texts, length: int, earlier: Counts | None = None, origin: Ints | None = None) -> Terms:
+    """``origin`` is each text's row in the ``earlier`` counts, or -1. Only texts without one are read."""
+    start, content = as_bytes(texts)
+    count, most = len(start) - 1, int(np.diff(start).max(initial=0)) + 2
+    holders: Ints
+    scale: Floats
+    if earlier is None or origin is None:
+        # Few terms share a bucket, and those that do only seem a little commoner.
+        room = min(2 * int(start[-1] - start[0]), max(min(32 * count, 2**21), 3 * count, 2**17))
+        holders = np.zeros(1 << max(room.bit_length(), 16), np.int32)
+        scale, unread = np.zeros(count, np.float32), np.arange(count)
+    else:
+        holders, scale, unread = earlier.holders.copy(), earlier.scale[origin], np.flatnonzero(origin < 0)
+    # A small table cannot show that a term is common, so it counts as part of a larger one.
+    squares = np.log((count + 100) / np.arange(1, count + 2, dtype=np.float32)) ** 2
+    shift = _CODE_BITS + 1 - len(holders).bit_length()
+    terms = Terms((start, content), length, most, shift, holders, squares, scale)
+    _count(terms, unread)
+    return terms
 
 
 @njit(cache=True, nogil=True)
-def _word_hashes(texts: Bytes) -> tuple[Ints, Ints]:
-    start, content = texts
-    ends, hashes, size = np.empty(len(start) - 1, np.int64), np.empty(start[-1] - start[0], np.uint64), 0
-    for row in range(len(ends)):
-        inside = False
-        for at in range(start[row], start[row + 1]):
-            if content[at] != SPACE:
-                size += not inside
-                mixed = ((hashes[size - 1] if inside else _MULTIPLIER) ^ uint64(content[at])) * _SCATTER
-                hashes[size - 1] = mixed ^ (mixed >> uint64(32))
-            inside = content[at] != SPACE
-        ends[row] = size
-    return ends, hashes[:size]
+def empty_bag(terms: Terms) -> Bag:
+    return Bag(np.empty(terms.most, np.int64), np.empty(1 << _slot_bits(terms.most), np.int32))
 
 
-@njit(cache=True, nogil=True)
-def _gram_hashes(texts: Bytes, length: int) -> tuple[Ints, Ints]:
-    start, content = texts
-    ends, size = np.empty(len(start) - 1, np.int64), 0
-    hashes = np.zeros(start[-1] - start[0] + 2 * len(ends), np.uint64)
-    characters = np.full(np.diff(start).max() + length + 2, _OPENING, np.uint64)
-    for row in range(len(ends)):
-        count = 1
-        for at in range(start[row], start[row + 1]):
-            if content[at] >> 6 == 2:  # a character's further bytes
-                characters[count - 1] = characters[count - 1] << uint64(6) ^ uint64(content[at])
-            elif content[at] != SPACE:
-                characters[count] = content[at]
-                count += 1
-        for at in range(count, count + length):
-            characters[at] = _CLOSING
-        for at in range(max(count + 2 - length, 1) if start[row] < start[row + 1] else 0):
-            code = uint64(0)
-            for offset in range(length):
-                code = code * _MULTIPLIER + characters[at + offset]
-            hashes[size] = code
+@kernel
+def fill(bag: Bag, terms: Terms, row: int) -> int:
+    """Put each of a text's terms in the bag once. Returns how many there are."""
+    count, size = spell(bag.codes, terms, row), 0
+    bits = _slot_bits(count)
+    for slot in range(1 << bits):
+        bag.slots[uint64(slot)] = 0
+    for at in range(count):
+        code = bag.codes[uint64(at)]
+        slot = _slot(bag, bits, code)
+        if not bag.slots[slot]:
+            bag.codes[uint64(size)] = code
             size += 1
-        ends[row] = size
-    return ends, hashes[:size]
+            bag.slots[slot] = size
+    return size
+
+
+@kernel
+def spell(codes: Ints, terms: Terms, row: int) -> int:
+    """Write a text's terms in order, with repeats. Returns how many there are."""
+    start, content = terms.texts
+    size = uint64(0)
+    if terms.length == WORDS:
+        state = uint64(0)
+        for at in range(start[row], start[row + 1]):
+            byte = uint64(content[uint64(at)])
+            size += uint64((byte == SPACE) & (state != 0))
+            state = uint64(0) if byte == SPACE else state * _STEP + byte
+            codes[size] = _code(state)
+        return int64(size) + (state != 0)
+    if start[row] == start[row + 1]:
+        return 0
+    # The window has 16 bits per character. It is full from the place ``early`` on.
+    window, mask = uint64(_OPENING), ~uint64(0) >> uint64(64 - 16 * terms.length)
+    early = terms.length - 2
+    for at in range(start[row], start[row + 1]):
+        byte = uint64(content[uint64(at)])
+        if byte >> uint64(6) == 2:  # a character's further bytes
+            window = window >> uint64(16) << uint64(16) | (window << uint64(6) ^ byte) & uint64(0xFFFF)
+            codes[size - uint64(1)] = _code(window & mask)
+        else:
+            window = window if byte == SPACE else window << uint64(16) | byte
+            codes[size] = _code(window & mask)
+            size += uint64(byte != SPACE)
+    codes[size] = _code((window << uint64(16) | uint64(_CLOSING)) & mask)
+    early = min(early, int64(size))
+    for at in range(int64(size) + 1 - early):
+        codes[uint64(at)] = codes[uint64(at + early)]
+    return int64(size) + 1 - early
 
 
 @njit(cache=True, inline="always")
-def _slot(table: Ints, code: int) -> int:
-    """In an open hash table, whose rows hold a hash and its number from 1 up."""
-    mask = uint64(len(table) - 1)
-    slot = (code * _SCATTER) >> uint64(32) & mask
-    while table[slot, 0] != code and table[slot, 1]:
-        slot = (slot + uint64(1)) & mask
+def bucket(terms: Terms, code: int) -> int:
+    return uint64(code) >> uint64(terms.shift)
+
+
+@njit(cache=True, inline="always")
+def square(terms: Terms, code: int) -> float:
+    return terms.squares[uint64(min(terms.holders[bucket(terms, code)], len(terms.scale)))]
+
+
+@njit(cache=True, inline="always")
+def _code(state: int) -> int:
+    return int64(state * _SCATTER >> uint64(64 - _CODE_BITS))
+
+
+@njit(cache=True, inline="always")
+def _slot_bits(count: int) -> int:
+    bits = 6
+    while 1 << bits < 6 * count:
+        bits += 1
+    return bits
+
+
+@njit(cache=True, inline="always")
+def _slot(bag: Bag, bits: int, code: int) -> int:
+    slot = uint64(code) >> uint64(_CODE_BITS - bits)
+    while bag.slots[slot] and bag.codes[uint64(bag.slots[slot] - 1)] != code:
+        slot = (slot + uint64(1)) & uint64((1 << bits) - 1)
     return slot
 
 
 @njit(cache=True, nogil=True)
-def _grown(table: Ints, size: int) -> Ints:
-    grown = np.zeros((size, 2), np.uint64)
-    for old in range(len(table)):
-        if table[old, 1]:
-            slot = _slot(grown, table[old, 0])
-            grown[slot, 0], grown[slot, 1] = table[old, 0], table[old, 1]
-    return grown
+def _count(terms: Terms, rows: Ints) -> None:
+    bag = empty_bag(terms)
+    for row in rows:
+        for at in range(fill(bag, terms, row)):
+            terms.holders[bucket(terms, bag.codes[at])] += 1
+    for row in rows:
+        total = 0.0
+        for at in range(fill(bag, terms, row)):
+            total += square(terms, bag.codes[at])
+        terms.scale[row] = total**-0.5 if total else 0
 
 
 @njit(cache=True, nogil=True)
-def _number(table: Ints, known: int, hashes: Ints) -> tuple[Ints, int]:
-    numbers = np.empty(len(hashes), np.int32)
-    for at in range(len(hashes)):
-        slot = _slot(table, hashes[at])
-        if not table[slot, 1]:
-            known += 1
-            table[slot, 0], table[slot, 1] = hashes[at], known
-        numbers[at] = table[slot, 1] - uint64(1)
-    return numbers, known
-
-
-@njit(cache=True, nogil=True)
-def _append_rows(start: Ints, terms: Ints, ends: Ints, numbers: Ints) -> None:
-    """Each row's numbers in order, and once."""
-    ranked, size = np.empty(len(numbers), np.int32), start[0]
-    for row in range(len(ends)):
-        own = numbers[ends[row - 1] if row else 0 : ends[row]]
-        if len(own) > _SHORT_ROW:
-            ranked[: len(own)] = np.sort(own)
-        else:
-            # Counting the smaller ones has no branches, and so beats sorting.
-            ranked[: len(own)] = -1
-            for number in own:
-                rank = np.int32(0)
-                for other in range(len(own)):
-                    rank = np.int32(rank + (own[other] < number))
-                ranked[rank] = number
-        last = -1
-        for at in range(len(own)):
-            if ranked[at] > last:
-                terms[size] = last = ranked[at]
-                size += 1
-        start[row + 1] = size
-
-
-def tf_idf(incidence: csr_array) -> csr_array:
-    """Rows of unit length. A term weighs more the fewer rows have it."""
-    # A small table cannot show that a term is common, so it counts as part of a larger one.
-    weights = np.log((incidence.shape[0] + 100) / (holders(incidence) + 1))
-    data = _unit_rows(incidence.indptr, weights, incidence.indices, np.empty(incidence.nnz, np.float32))
-    return csr_array((data, incidence.indices, incidence.indptr), incidence.shape)
-
-
-def unit_rows(vectors: csr_array) -> csr_array:
-    data = _unit_rows(
-        vectors.indptr, vectors.data.astype(float), np.arange(vectors.nnz), np.empty(vectors.nnz, np.float32)
-    )
-    return csr_array((data, vectors.indices, vectors.indptr), vectors.shape)
-
-
-def holders(vectors: csr_array) -> Ints:
-    """Per term, how many rows have it."""
-    return _count(vectors.indices, vectors.shape[1])
-
-
-@njit(cache=True, nogil=True)
-def _count(terms: Ints, size: int) -> Ints:
-    counts = np.zeros(size, np.int32)  # np.bincount would copy the terms to 64 bits
-    for term in terms:
-        counts[term] += 1
-    return counts
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _unit_rows(start: Ints, weights: Floats, which: Ints, data: Floats) -> Floats:
-    for row in range(len(start) - 1):
-        square = 0.0
-        for at in range(start[row], start[row + 1]):
-            square += weights[which[at]] ** 2
-        length = np.sqrt(square)
-        for at in range(start[row], start[row + 1]):
-            data[at] = weights[which[at]] / length
-    return data
-
-
-def overlap(vectors: csr_array, left: Ints, right: Ints) -> tuple[Floats, Floats]:
-    """Per pair of rows: their cosine, and how much of one lies within the other."""
-    return _overlap(vectors.indptr, vectors.indices, vectors.data, left, right)
-
-
-@njit(cache=True, inline="always")
-def bisect(values: Ints, low: int, high: int, value: int) -> int:
-    """The first place from ``low`` to ``high`` that has no smaller value."""
-    while low < high:
-        middle = (low + high) // 2
-        if values[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@njit(cache=True, nogil=True)
-def _overlap(start: Ints, term: Ints, weight: Floats, left: Ints, right: Ints) -> tuple[Floats, Floats]:
+def _overlap(terms: Terms, left: Ints, right: Ints) -> tuple[Floats, Floats]:
     cosines, within = np.zeros(len(left), np.float32), np.zeros(len(left), np.float32)
+    (start, content), bag, theirs = terms.texts, empty_bag(terms), np.empty(terms.most, np.int64)
+    counted_in, held, bits = np.full(terms.most + 1, -1), -1, 0
     for pair in range(len(left)):
-        i, i_stop = start[left[pair]], start[left[pair] + 1]
-        j, j_stop = start[right[pair]], start[right[pair] + 1]
-        cosine = of_left = of_right = 0.0
-        # A record can be the partner of very many, and walking its row for each would take quadratic time.
-        skips_left, skips_right = i_stop - i > _LOPSIDED * (j_stop - j), j_stop - j > _LOPSIDED * (i_stop - i)
-        while i < i_stop and j < j_stop:
-            if skips_left:
-                i = bisect(term, i, i_stop - 1, term[j])
-            elif skips_right:
-                j = bisect(term, j, j_stop - 1, term[i])
-            one, other = term[i], term[j]
-            if one == other:
-                cosine += weight[i] * weight[j]
-                of_left += weight[i] ** 2
-                of_right += weight[j] ** 2
-            i += one <= other
-            j += other <= one
-        cosines[pair], within[pair] = cosine, max(of_left, of_right)
+        for side in (left, right):
+            far, near = side[min(pair + 2 * _AHEAD, len(left) - 1)], side[min(pair + _AHEAD, len(left) - 1)]
+            prefetch(start, far)
+            prefetch(terms.scale, near)
+            prefetch(content, start[near])
+            prefetch(content, start[near + 1] - 1)
+        one, other = left[pair], right[pair]
+        if one == other:
+            cosines[pair] = within[pair] = terms.scale[one] > 0
+            continue
+        if one != held:
+            held, bits = one, _slot_bits(spell(theirs, terms, one))
+            fill(bag, terms, one)
+        shared = 0.0
+        for at in range(spell(theirs, terms, other)):
+            place = uint64(bag.slots[_slot(bag, bits, theirs[uint64(at)])])
+            if place and counted_in[place] != pair:
+                counted_in[place] = pair
+                shared += square(terms, theirs[uint64(at)])
+        cosines[pair] = shared * terms.scale[one] * terms.scale[other]
+        within[pair] = shared * max(terms.scale[one], terms.scale[other]) ** 2
     return cosines, within
+
+
+@njit(cache=True, nogil=True)
+def _listed(terms: Terms, rows: Ints, listed: Flags) -> tuple[Ints, Ints, Floats]:
+    bag, start, size = empty_bag(terms), np.zeros(len(rows) + 1, np.int64), 0
+    codes, weights = np.empty(terms.most, np.int64), np.empty(terms.most, np.float32)
+    for number, row in enumerate(rows):
+        if size + terms.most > len(codes):
+            codes, weights = np.concatenate((codes, codes)), np.concatenate((weights, weights))
+        for at in range(fill(bag, terms, row)):
+            if listed[bucket(terms, bag.codes[at])]:
+                codes[size], weights[size] = (
+                    bag.codes[at],
+                    square(terms, bag.codes[at]) ** 0.5 * terms.scale[row],
+                )
+                size += 1
+        start[number + 1] = size
+    return start, codes[:size], weights[:size]

@@ -6,6 +6,7 @@ import numpy as np
 
 from airflow_crowder.matching.fields import Field, TextField
 from airflow_crowder.matching.measures import Measured
+from airflow_crowder.matching.surroundings import best_per_record
 from airflow_crowder.model.arrays import Flags, Floats
 from airflow_crowder.model.pairs import Pairs
 
@@ -14,24 +15,19 @@ _BLANK_AS_DISAGREEMENT = 0.3
 _TELLING_ENTROPY = 4.5
 # Fields that agree among neighbours, such as postcode and town, must not silence those that tell them apart.
 _LEAST_RELIABILITY = 0.6
-_CLOSE, _UNLIKE = 0.5, 0.25
+_CLOSE, UNLIKE = 0.5, 0.25
 _UNLIKE_PENALTY, _SMALL_SHARE, _SIBLING_PENALTY = 0.9, 0.15, 0.4
 _SMALL_TABLE, _TELLING_CHARACTERS = 100, 12
 
 
-def best_per_record(pairs: Pairs, score: Floats, default: float) -> Floats:
-    best = np.full(pairs.size, default, score.dtype)
-    np.maximum.at(best, pairs.left, score)
-    np.maximum.at(best, pairs.right, score)
-    return best
-
-
-def field_weights(fields: Sequence[Field], pairs: Pairs, similarities: Floats) -> Floats:
+def field_weights(
+    fields: Sequence[Field], pairs: Pairs, similarities: Floats, discount: Floats | float = 1
+) -> Floats:
     """A field counts if it has many values, and agrees where the other fields alone suggest a match.
 
     ``similarities`` is (pairs, fields), with NaN for blanks.
     """
-    telling = np.array([_telling(field) * field.weight for field in fields])
+    telling = np.array([telling_of(field) * field.weight for field in fields])
     known, reliability = np.nan_to_num(similarities), np.ones(len(fields))
     for number in range(len(fields)):
         others = known @ np.where(np.arange(len(fields)) == number, 0, telling)
@@ -39,16 +35,16 @@ def field_weights(fields: Sequence[Field], pairs: Pairs, similarities: Floats) -
         if likely.any():
             likely &= others >= np.median(others[likely])
         reliability[number] = (known[likely, number].sum() + 4) / (likely.sum() + 5)
-    weights = telling * np.maximum(reliability, _LEAST_RELIABILITY) ** 2
+    weights = discount * telling * np.maximum(reliability, _LEAST_RELIABILITY) ** 2
     return weights / weights.max()
 
 
-def agreement(fields: Sequence[Field], weights: Floats, pairs: Pairs, measured: Measured) -> Floats:
+def agreement(fields: Sequence[Field], weights: Floats, measured: Measured) -> Floats:
     """The weighted mean over the fields. A blank counts a little against a pair, and never for it."""
-    similarities, whole = measured.similarities, measured.whole
-    blank, usually_filled = np.isnan(similarities), np.array([field.filled.mean() for field in fields])
+    pairs, similarities, whole = measured.pairs, measured.similarities, measured.whole
+    blank, usually_filled = np.isnan(similarities), np.array([field.filled_share for field in fields])
     # Two records with nothing but a town in common are not alike, although they differ in nothing.
-    telling = np.array([_telling(field) * field.weight for field in fields])
+    telling = np.array([telling_of(field) * field.weight for field in fields])
     singled_out = sum(
         ~blank[:, i] * telling[i] * field.rarity(pairs.left, pairs.right) for i, field in enumerate(fields)
     )
@@ -62,19 +58,20 @@ def agreement(fields: Sequence[Field], weights: Floats, pairs: Pairs, measured: 
     )
     mean = np.nan_to_num(similarities) @ weights / np.maximum(total, 1e-9)
     codes = whole["model numbers"] - whole["other model numbers"] / 2
-    return mean + _WHOLE_RECORD_SHARE * (1 - vague) * (whole["letters"] - mean) + _MODEL_NUMBER_BONUS * codes
+    found = mean + _WHOLE_RECORD_SHARE * (1 - vague) * (whole["letters"] - mean) + _MODEL_NUMBER_BONUS * codes
+    return found.astype(np.float32)
 
 
-def sibling_penalties(fields: Sequence[Field], pairs: Pairs, measured: Measured, agreeing: Floats) -> Floats:
+def sibling_penalties(fields: Sequence[Field], measured: Measured, agreeing: Floats) -> Floats:
     """For differing in model numbers, and then in each field."""
-    close = _mutually_best(pairs, agreeing) & (agreeing > _CLOSE)
+    close = _mutually_best(measured.pairs, agreeing) & (agreeing > _CLOSE)
     # Where most close pairs have different model numbers, those are what tells products apart.
     penalties = [_siblings(measured.whole["other model numbers"] == 1, close)]
     for field, similarity in zip(fields, measured.similarities.T, strict=True):
         # A code that no two close records share may be no more than the row's own key.
         stable = isinstance(field, TextField) or (similarity[close] == 1).sum() > 0.01 * close.sum()
-        telling = stable and field.weight == 1 and field.filled.mean() > 0.8 and _telling(field) > 0.7
-        penalties.append(_siblings(similarity < _UNLIKE, close) if telling else 0)
+        telling = stable and field.filled_share > 0.8 and identifies(field)
+        penalties.append(_siblings(similarity < UNLIKE, close) if telling else 0)
     return np.array(penalties)
 
 
@@ -82,16 +79,16 @@ def disagreement(fields: Sequence[Field], siblings: Floats, measured: Measured) 
     """What the worst difference takes away, beyond its share of the mean."""
     similarities, whole, (models, *by_field) = measured.similarities, measured.whole, siblings.tolist()
     # The fewer the fields, the less the rest can make up for one that is wholly unlike.
-    share = np.array([_telling(field) * field.weight * field.filled.mean() for field in fields])
+    share = np.array([telling_of(field) * field.weight * field.filled_share for field in fields])
     share /= share.sum() or 1
-    unlike = np.nan_to_num(1 - similarities / _UNLIKE).clip(0) * [field.weight == 1 for field in fields]
+    unlike = np.nan_to_num(1 - similarities / UNLIKE).clip(0) * [field.weight == 1 for field in fields]
     worst = np.maximum(
         unlike @ (_UNLIKE_PENALTY * (share - _SMALL_SHARE).clip(0)),
         models * whole["other model numbers"] ** 2,
     )
     for penalty, similarity in zip(by_field, similarities.T, strict=True):
         worst = np.maximum(worst, penalty * np.nan_to_num(1 - 2 * similarity, nan=0.5).clip(0))
-    return worst - models * whole["model numbers of both"] / 2
+    return (worst - models * whole["model numbers of both"] / 2).astype(np.float32)
 
 
 def _siblings(unlike: Flags, close: Flags) -> float:
@@ -99,11 +96,15 @@ def _siblings(unlike: Flags, close: Flags) -> float:
     return _SIBLING_PENALTY * float(np.clip(4 * unlike[close].sum() / (close.sum() + 5) - 1, 0, 1))
 
 
-def _telling(field: Field) -> float:
+def identifies(field: Field) -> bool:
+    return field.weight == 1 and telling_of(field) > 0.7
+
+
+def telling_of(field: Field) -> float:
     """How well a field tells records apart. A small table cannot show that, so there length stands in."""
     size = len(field.value)
     varied = np.clip(field.entropy / min(_TELLING_ENTROPY, 0.8 * np.log(size + 1)), 0.05, 1) ** 2
-    characters = field.lengths[1:].mean() if len(field.lengths) > 1 else 1
+    characters = field.mean_length
     return float(varied * min(characters / _TELLING_CHARACTERS, 1) ** (_SMALL_TABLE / (_SMALL_TABLE + size)))
 
 

@@ -1,6 +1,7 @@
 """Measures over all of a record's fields at once, which also see text that is in the wrong column."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,35 +11,39 @@ from numba import njit
 from airflow_crowder.matching.cleaning import is_digit, is_letter
 from airflow_crowder.matching.fields import Field, LongTextField, Measures, NumberField, TextField
 from airflow_crowder.matching.strings import SPACE, Bytes, as_bytes
-from airflow_crowder.matching.terms import grams, overlap, tf_idf, words
+from airflow_crowder.matching.terms import Terms
 from airflow_crowder.model.arrays import Floats, Ints
 
 _MODEL_NUMBERS_PER_RECORD = 6
 
 
-class WholeRecord:
-    """``brief`` is each record's text without its long fields."""
+def textual(fields: Sequence[Field]) -> Sequence[Field]:
+    """The fields of a record's *full* text."""
+    return [field for field in fields if not isinstance(field, NumberField)] or fields
 
-    def __init__(self, fields: Sequence[Field]) -> None:
-        textual = [field for field in fields if not isinstance(field, NumberField)] or fields
-        short = [field for field in textual if not isinstance(field, LongTextField)]
-        self.brief = _joined(short or textual)
-        full = _joined(textual) if 0 < len(short) < len(textual) else self.brief
-        self.grams, self.brief_words = tf_idf(grams(self.brief, 4)), tf_idf(words(self.brief))
-        self.words = self.brief_words if full is self.brief else tf_idf(words(full))
-        self._full, self._prose = full, [field for field in fields if isinstance(field, TextField)]
+
+def short(fields: Sequence[Field]) -> Sequence[Field]:
+    """The fields of its *brief* text."""
+    return [field for field in textual(fields) if not isinstance(field, LongTextField)] or textual(fields)
+
+
+class WholeRecord(NamedTuple):
+    fields: Sequence[Field]
+    full: pa.Array
+    grams: Terms  # of the brief text
+    brief_words: Terms
+    words: Terms
 
     def compare(self, left: Ints, right: Ints) -> Measures:
         found: Measures = {}
-        found["letters"], found["letters within"] = overlap(self.grams, left, right)
-        found["words"], found["words within"] = brief = overlap(self.brief_words, left, right)
-        full = brief if self.words is self.brief_words else overlap(self.words, left, right)
+        found["letters"], found["letters within"] = self.grams.overlap(left, right)
+        found["words"], found["words within"] = brief = self.brief_words.overlap(left, right)
+        full = brief if self.words is self.brief_words else self.words.overlap(left, right)
         found["all words"], found["all words within"] = full
         records, ends = np.unique(np.stack([left, right]), return_inverse=True)
-        codes = _model_numbers(
-            as_bytes(_joined(self._prose, records) if self._prose else [""] * len(records))
-        )
-        squeezed = as_bytes(pc.replace_substring(self._full.take(records), " ", ""))
+        prose = [field for field in self.fields if isinstance(field, TextField)]
+        codes = _model_numbers(as_bytes(joined(prose, records) if prose else [""] * len(records)))
+        squeezed = as_bytes(pc.replace_substring(self.full.take(records), " ", ""))
         one, other = ends.reshape(2, -1)
         ours, theirs = _found(codes, squeezed, one, other), _found(codes, squeezed, other, one)
         found["model numbers"] = np.nan_to_num(np.fmax(ours, theirs))
@@ -47,7 +52,7 @@ class WholeRecord:
         return found
 
 
-def _joined(fields: Sequence[Field], records: Ints | slice = slice(None)) -> pa.Array:
+def joined(fields: Sequence[Field], records: Ints | slice = slice(None)) -> pa.Array:
     columns = [
         field.texts.take(pa.array(field.value[records], mask=~field.filled[records])) for field in fields
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
+from airflow_crowder.model.shelf import IN_HAND, Shelf
 from airflow_crowder.progress import track
 
 Shared = TypeVar("Shared")
@@ -23,7 +24,11 @@ class Executor(Protocol):
         """Yield ``function(shared, part)`` for each part, in order.
 
         ``seconds`` is a rough cost on one core, from the input's size. It decides only where the work runs.
+        Calls in a row with the same ``shared`` find what its cached properties hold.
         """
+
+    def shelf(self, seconds: float) -> Shelf:
+        """One that this process can use, and whoever runs work of that cost."""
 
 
 class InProcess:
@@ -39,6 +44,9 @@ class InProcess:
         seconds: float,
     ) -> Iterator[Result]:
         return track((function(shared, part) for part in parts), len(parts), activity)
+
+    def shelf(self, seconds: float) -> Shelf:
+        return IN_HAND
 
 
 IN_PROCESS = InProcess()

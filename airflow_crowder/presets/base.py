@@ -18,8 +18,8 @@ from airflow_crowder.questions.estimate import Estimate
 
 Model = dict[str, Any]
 """A trained mapping, as JSON."""
-Compared = Mapping[str, pa.Table]
-"""What ``compare`` found. One table is ``candidates``, with a row per pair."""
+Compared = Mapping[str, Any]
+"""What ``compare`` found: tables, and lists of pieces. One table is ``candidates``, with a row per pair."""
 Scored = tuple[Pairs, Floats]
 """A user's own pairs, sorted by code, and their scores."""
 

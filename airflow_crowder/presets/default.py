@@ -14,7 +14,6 @@ from airflow_crowder.matching.columns import profile
 from airflow_crowder.matching.comparisons import compare, update
 from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.constraints import Constraints
-from airflow_crowder.matching.fields import FIELDS, Field
 from airflow_crowder.matching.learning import Learned, learn
 from airflow_crowder.matching.mapping import Mapping
 from airflow_crowder.model.arrays import Ints
@@ -34,7 +33,7 @@ from airflow_crowder.presets.base import (
 )
 from airflow_crowder.presets.independent import IndependentRound, resolver_of
 from airflow_crowder.presets.partitioned import PartitionedRound
-from airflow_crowder.presets.stored import Lineage, from_tables, lineage_of, to_tables
+from airflow_crowder.presets.stored import changes_of, from_parts, to_parts
 
 Round = PartitionedRound | IndependentRound
 
@@ -82,21 +81,27 @@ class DefaultPreset:
         return Constraints(duplicate_free_sources(self._job, self._records), identifiers)
 
     def compare(self, scored: Scored | None, earlier: Earlier | None, executor: Executor) -> Compared:
-        fields = {name: FIELDS[kind](self._records.text[name]) for name, kind in self._kinds.items()}
-        if earlier and not scored and (lineage := _continued(earlier, fields)):
-            ordered, before = [fields[name] for name in lineage.columns], from_tables(earlier.compared)
-            return to_tables(update(before, earlier.position, ordered, self._constraints, executor), lineage)
-        # By their content, so that neither the columns' names nor their order changes anything.
-        columns = sorted(fields, key=lambda name: _content_order(fields[name]))
-        ordered = [fields[name] for name in columns]
+        self._resolved = None
+        if earlier and not scored and (parts := self._updated(earlier, executor)):
+            return parts
         if scored:
             allowed = self._constraints.allow(scored[0])
             scored = scored[0][allowed], scored[1][allowed]
-        lineage = Lineage(columns, [field.layout for field in ordered], 0)
-        return to_tables(compare(ordered, self._constraints, scored, executor), lineage)
+        return to_parts(compare(self._records.text, self._kinds, self._constraints, scored, executor), 0)
+
+    def _updated(self, earlier: Earlier, executor: Executor) -> Compared | None:
+        """None if the table is to be compared afresh."""
+        size, unchanged = len(earlier.position), int((earlier.position >= 0).sum())
+        changes = changes_of(earlier.compared) + size + len(earlier.records) - 2 * unchanged
+        before = from_parts(earlier.compared)
+        kinds = {column.name: column.kind for column in before.corpus.columns}
+        if size < UPDATED_FROM or changes > _MOST_CHANGED * size or kinds != self._kinds:
+            return None
+        found = update(before, earlier.position, self._records.text, self._constraints, executor)
+        return to_parts(found, changes) if found else None
 
     def train(self, compared: Compared, history: History) -> Model:
-        learned = learn(from_tables(compared), self._constraints, history.ballots)
+        learned = learn(from_parts(compared), self._constraints, history.ballots)
         return {name: values.tolist() for name, values in learned._asdict().items()}
 
     def resolve(self, compared: Compared, history: History, model: Model, executor: Executor) -> Resolution:
@@ -114,7 +119,7 @@ class DefaultPreset:
         return self._round(compared, history, model).select(count, executor)
 
     def _round(self, compared: Compared, history: History, model: Model) -> Round:
-        comparisons = from_tables(compared)
+        comparisons = from_parts(compared)
         whole = ("columns", "codes", "binding", "votes")
         learned = Learned(
             **{name: np.array(values, int if name in whole else float) for name, values in model.items()}
@@ -125,21 +130,6 @@ class DefaultPreset:
         probability = expit(logit + Competition(pairs, self._constraints.source).handicap(logit))
         graph = MatchGraph(pairs, probability, probability, np.zeros(len(pairs), bool))
         return IndependentRound(self._job, self._resolver, graph, history)
-
-
-def _continued(earlier: Earlier, fields: dict[str, Field]) -> Lineage | None:
-    """The lineage after an update, or None if the table is to be compared afresh."""
-    lineage, size = lineage_of(earlier.compared), len(earlier.position)
-    changes = lineage.changes + size + len(earlier.records) - 2 * int((earlier.position >= 0).sum())
-    layouts = {name: field.layout for name, field in fields.items()}
-    alike = layouts == dict(zip(lineage.columns, lineage.layouts, strict=True))
-    if alike and size >= UPDATED_FROM and changes <= _MOST_CHANGED * size:
-        return lineage._replace(changes=changes)
-    return None
-
-
-def _content_order(field: Field) -> tuple[int, str]:
-    return -field.lengths[field.value].sum(), field.texts[-1].as_py()
 
 
 def _identifiers(column: pa.ChunkedArray) -> Ints:

@@ -1,67 +1,55 @@
-"""The default's comparisons as tables. They hold numbers only, and no record's text."""
-
-from typing import NamedTuple
+"""The default's comparisons, as the parts of a snapshot."""
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
 
-from airflow_crowder.matching.comparisons import Comparisons, Scales
+from airflow_crowder.matching.comparisons import Comparisons
+from airflow_crowder.matching.corpus import Column, Corpus
+from airflow_crowder.matching.features import Features, Levels
+from airflow_crowder.matching.scan import Scales
+from airflow_crowder.model.kinds import Kind
 from airflow_crowder.model.pairs import Pairs
-from airflow_crowder.presets.base import Compared, whole
+from airflow_crowder.model.shelf import Carried
+from airflow_crowder.presets.base import Compared
 
-_PER_PAIR = ("agreeing", "against", "prior", "identical")
-
-
-class Lineage(NamedTuple):
-    """Ties comparisons to the last full one."""
-
-    columns: list[str]  # in the order of the features
-    layouts: list[str]  # of their fields
-    changes: int  # records that have come or gone since; a changed one does both
+_PER_PAIR = ("agreeing", "against", "identical", "prior")
 
 
-def to_tables(found: Comparisons, lineage: Lineage) -> Compared:
-    # Parquet writes a row of bytes many times faster than a list of numbers.
-    row = pa.binary(found.features.shape[1] * found.features.itemsize)
-    features = pa.Array.from_buffers(row, len(found.pairs), [None, pa.py_buffer(found.features.ravel())])
-    pairs = {"left": found.pairs.left, "right": found.pairs.right}
-    pairs |= {name: getattr(found, name) for name in _PER_PAIR}
-    starts = found.words.indptr.astype(np.int64)
-    words = {"words": found.words.indices.astype(np.int32, copy=False), "weights": found.words.data}
+def to_parts(found: Comparisons, changes: int) -> Compared:
+    """``changes`` counts the records that came or went since the last full comparison; a changed one does both."""
+    features, corpus = found.features, found.corpus
+    pairs = {"left": found.pairs.left, "right": found.pairs.right, "row": features.row}
+    notes = found.scales._asdict() | {
+        "centres": features.centres,
+        "lengths": features.levels.lengths,
+        "columns": [list(map(str, column)) for column in corpus.columns],
+        "records": found.pairs.size,
+        "changes": changes,
+    }
     return {
-        "candidates": pa.table(pairs | {"features": features}),
-        "words": pa.table({name: _as_rows(4 * starts, values) for name, values in words.items()}),
-        "scales": pa.Table.from_pylist([found.scales._asdict() | lineage._asdict()]),
+        "candidates": pa.table(pairs | {name: getattr(found, name) for name in _PER_PAIR}),
+        "notes": pa.Table.from_pylist([notes]),
+        "context": [Carried({str(number): feature for number, feature in enumerate(features.context)})],
+        "measures": features.levels.pieces,
+        "values": corpus.values,
+        "whole": corpus.whole,
     }
 
 
-def from_tables(compared: Compared) -> Comparisons:
-    table, size = compared["candidates"], len(compared["words"])
-    scales = Scales(*(np.array(compared["scales"][name][0].as_py()) for name in Scales._fields))
-    features = whole(table["features"])
-    width = features.type.byte_width // 2
-    values = np.frombuffer(features.buffers()[1], np.float16, len(table) * width).reshape(len(table), width)
-    (_, offsets, ids), (_, _, weights) = (whole(column).buffers() for column in compared["words"].columns)
-    starts = np.frombuffer(offsets, np.int64, size + 1) // 4
-    words = np.frombuffer(ids, np.int32, starts[-1]).copy()
-    matrix = csr_array(
-        (np.frombuffer(weights, np.float32, starts[-1]).copy(), words, starts.astype(np.int32)),
-        (size, words.max(initial=0) + 1),
-    )
+def from_parts(compared: Compared) -> Comparisons:
+    table, notes = compared["candidates"], compared["notes"].to_pylist()[0]
+    scales = Scales(*(np.array(notes[name]) for name in Scales._fields))
+    columns = [Column(name, Kind(kind), *rest) for name, kind, *rest in notes["columns"]]
+    levels, context = Levels(compared["measures"], notes["lengths"]), compared["context"][0].read()
+    row, centres = table["row"].to_numpy(), np.array(notes["centres"])
     return Comparisons(
-        Pairs.between(size, table["left"].to_numpy(), table["right"].to_numpy()),
-        features=values,
-        words=matrix,
+        Pairs.between(notes["records"], table["left"].to_numpy(), table["right"].to_numpy()),
+        features=Features(levels, row, scales.spread, centres, list(context.values())),
         scales=scales,
+        corpus=Corpus(columns, compared["values"], compared["whole"]),
         **{name: table[name].to_numpy() for name in _PER_PAIR},
     )
 
 
-def lineage_of(compared: Compared) -> Lineage:
-    return Lineage(**compared["scales"].select(Lineage._fields).to_pylist()[0])
-
-
-def _as_rows(offsets: np.ndarray, values: np.ndarray) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(values)]
-    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+def changes_of(compared: Compared) -> int:
+    return compared["notes"]["changes"][0].as_py()

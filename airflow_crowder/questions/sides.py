@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, njit
 
-from airflow_crowder.matching.terms import bisect
 from airflow_crowder.model.arrays import Ints
 from airflow_crowder.questions.bridges import Forest
 
@@ -55,11 +54,23 @@ def cells_of(forest: Forest, other: Forest) -> Ints:
 
 
 @njit(cache=True, inline="always")
+def _bisect(values: Ints, low: int, high: int, value: int) -> int:
+    """The first place from ``low`` to ``high`` that has no smaller value."""
+    while low < high:
+        middle = (low + high) // 2
+        if values[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@njit(cache=True, inline="always")
 def cell_size(cells: Ints, subtree: Ints, root: int, label: int) -> int:
     """How many records of the component at ``root`` have ``label`` in the other forest."""
     stop = root + subtree[root]
-    first = bisect(cells, root, stop, label)
-    return bisect(cells, first, stop, label + 1) - first
+    first = _bisect(cells, root, stop, label)
+    return _bisect(cells, first, stop, label + 1) - first
 
 
 @njit(cache=True, inline="always")

@@ -12,7 +12,7 @@ from airflow_crowder.job import Job
 from airflow_crowder.model.records import RecordId, Records, qualified_ids
 from airflow_crowder.presets.base import Compared
 from airflow_crowder.stages.resources import Resources, digest
-from airflow_crowder.store.snapshots import Part, Snapshot
+from airflow_crowder.store.snapshots import FORMAT, Part, Snapshot
 from airflow_crowder.tables.pair_files import read_labels
 
 Facts = dict[str, Any]
@@ -36,7 +36,8 @@ def compare_settings(job: Job, *more: Any) -> str:
     """Names all that a comparison depends on, besides the records."""
     duplicate_free = [source.duplicate_free for source in job.sources]
     chain = job.streams and (job.seed, job.gcer.worlds)
-    return digest(__version__, job.model_dump(include=_COMPARE_SETTINGS), duplicate_free, chain, *more)
+    settings = job.model_dump(include=_COMPARE_SETTINGS)
+    return digest(__version__, FORMAT, settings, duplicate_free, chain, *more)
 
 
 def content_of(records: Records) -> str:
@@ -98,8 +99,3 @@ def replacing(base: Snapshot, compared: Compared) -> tuple[dict[str, Part], Fact
         "trained": None,
         "model": None,
     }
-
-
-def register(resources: Resources) -> None:
-    job = resources.job
-    resources.ledger.register({"inputs": job.input_locations, "job": job.for_other_processes()})

@@ -54,7 +54,7 @@ def load_batches(resources: Resources, accept: str | None) -> Summary:
         "accepted": accept or snapshot.facts.get("accepted"),
         "compared": digest(snapshot.facts["compared_under"], snapshot.facts["content"]),
     }
-    intake.register(resources)
+    resources.register()
     if any(snapshot.facts.get(name) != fact for name, fact in facts.items()):
         snapshot = resources.snapshots.commit(snapshot, parts, facts)
     return {
@@ -101,7 +101,7 @@ def _store(
         text = stacked([last.text.slice(0, 0), text])
     else:
         resources.preset(records).fields  # noqa: B018 (refuses a table with nothing to compare)
-        intake.register(resources)
+        resources.register()
         noted["absorbed"] = 0
     parts: dict[str, Part] = {
         part: [*(snapshot.parts[part] if stream else ()), table]

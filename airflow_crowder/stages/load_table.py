@@ -77,11 +77,12 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
         earlier = None
         if previous and settings == base.facts.get("compared_under"):
             earlier = Earlier(previous, resources.compared(base), position)
-        compared = resources.preset(records).compare(scored, earlier, resources.executor)
+        with resources.snapshots.unless_superseded(base.name):
+            compared = resources.preset(records).compare(scored, earlier, resources.executor)
         tables, found = intake.replacing(base, compared)
         parts, facts = parts | tables, facts | found
 
-    intake.register(resources)
+    resources.register()
     if any(base.facts.get(name) != fact for name, fact in facts.items()):
         base = resources.snapshots.commit(base, parts, facts)
     return {"records": len(records), **summary, "pairs": base.facts["pairs"]}

@@ -20,6 +20,7 @@ from airflow_crowder.tables.locations import locate
 
 if TYPE_CHECKING:
     from airflow_crowder.crowds.base import Access, Crowd
+    from airflow_crowder.model.shelf import Shelf
     from airflow_crowder.presets.base import Compared, Preset
 
 T = TypeVar("T")
@@ -40,7 +41,7 @@ class Resources:
         self.ledger_url = _ledger_url(job, ledger)
         self.ledger = Ledger(self.ledger_url, job.name)
         self.snapshots = Snapshots(locate(job.folder) / "snapshots", self.ledger)
-        self.executor = DaskExecutor(dask or job.dask)
+        self.executor = DaskExecutor(dask or job.dask, self._shelf)
         self.access = access
         self._kept: dict[str, tuple[Hashable, Any]] = {}
 
@@ -69,6 +70,9 @@ class Resources:
         self.executor.close()
         self.ledger.close()
 
+    def register(self) -> None:
+        self.ledger.register({"inputs": self.job.input_locations, "job": self.job.for_other_processes()})
+
     def loaded(self) -> Snapshot:
         snapshot = self.snapshots.current()
         if "index" not in snapshot.parts:
@@ -89,7 +93,7 @@ class Resources:
         )
 
     def compared(self, snapshot: Snapshot) -> "Compared":
-        return {part: self.snapshots.read(snapshot, part) for part in snapshot.facts["compared_parts"]}
+        return {part: self.snapshots.open(snapshot, part) for part in snapshot.facts["compared_parts"]}
 
     def preset(self, records: Records) -> "Preset":
         # Imported here, so that stages without algorithms do not pay for loading Numba.
@@ -111,6 +115,11 @@ class Resources:
             return PaperPreset(self.job, records).similarity()
 
         return self._keep("crowd", records, lambda: connect(self.job, self.access, records, similarity))
+
+    def _shelf(self) -> "Shelf":
+        if self.ledger.entry() is None:  # files that no ledger knows would pass for another ledger's
+            self.register()
+        return self.snapshots.shelf()
 
     def _keep(self, name: str, state: Hashable, build: Callable[[], T]) -> T:
         if name not in self._kept or self._kept[name][0] != state:

@@ -1,10 +1,11 @@
-"""Snapshots: a manifest of immutable Parquet parts, made current by one compare-and-swap in the ledger."""
+"""Snapshots: a manifest of immutable files, made current by one compare-and-swap in the ledger."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 from uuid import uuid4
 
@@ -14,12 +15,14 @@ import pyarrow.parquet as pq
 
 from airflow_crowder.errors import CrowderError, InputError
 from airflow_crowder.model.arrays import Ints
+from airflow_crowder.model.shelf import Piece
 from airflow_crowder.store.ledger import Ledger
+from airflow_crowder.store.pieces import SUFFIX, StoredPiece, WorkspaceShelf
 from airflow_crowder.tables.locations import File
 
-FORMAT = 1
+FORMAT = 2
 _ROWS_PER_GROUP = 32_768  # part of the format: rows are found by it
-_OUR_FILE = re.compile(r"\.?(\d{8})-\w+-[0-9a-f]{12}\.(json|parquet)")
+_OUR_FILE = re.compile(r"\.?(\d{8})-\w+-[0-9a-f]{12}\.(json|parquet|arrow)")
 
 
 class Superseded(CrowderError):
@@ -29,8 +32,8 @@ class Superseded(CrowderError):
         super().__init__("Other runs keep changing this job's snapshot. Run one at a time.")
 
 
-Part: TypeAlias = pa.Table | Sequence[pa.Table | str] | None
-"""A new table; or pieces in order, each a new table or an existing file; or ``None`` to drop the part."""
+Part: TypeAlias = pa.Table | Sequence[pa.Table | Piece | str] | None
+"""A new table; or its files in order, each a new table, a piece or a file's name; or ``None`` to drop the part."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,18 @@ class Snapshots:
         self._folder = folder
         self._ledger = ledger
         self._tables: dict[str, pa.Table] = {}
+        self._latest = Snapshot()
+
+    def shelf(self) -> WorkspaceShelf:
+        """For the next snapshot. Its commit deletes the pieces that it does not list."""
+        return WorkspaceShelf(self._folder, partial(_file_name, self._latest.version + 1, suffix=SUFFIX))
 
     def current(self) -> Snapshot:
         """The empty snapshot if the job has none yet."""
         while True:
             with suppress(Superseded):  # its manifest was swept away just after the ledger named it
-                return self._current()
+                self._latest = self._current()
+                return self._latest
 
     def _current(self) -> Snapshot:
         # A job registers before it writes, so files seen before a missing entry cannot be a first run's.
@@ -82,6 +91,12 @@ class Snapshots:
     def read(self, snapshot: Snapshot, part: str) -> pa.Table:
         return pa.concat_tables(self.read_file(snapshot, name) for name in snapshot.parts[part])
 
+    def open(self, snapshot: Snapshot, part: str) -> pa.Table | list[Piece]:
+        """A part's table, or its pieces, which are read when they are needed."""
+        if snapshot.parts[part][0].endswith(SUFFIX):
+            return [StoredPiece(self._folder / name) for name in snapshot.parts[part]]
+        return self.read(snapshot, part)
+
     def read_file(self, snapshot: Snapshot, name: str) -> pa.Table:
         if name not in self._tables:
             with self._opened(name, snapshot.name) as stream:
@@ -105,20 +120,23 @@ class Snapshots:
         version, files = base.version + 1, dict(base.parts)
         new: dict[str, pa.Table] = {}
 
-        def file_of(part: str, piece: pa.Table | str) -> str:
+        def file_of(part: str, piece: pa.Table | Piece | str) -> str:
             if isinstance(piece, str):
                 return piece
+            if not isinstance(piece, pa.Table):
+                shelf = WorkspaceShelf(self._folder, partial(_file_name, version, suffix=SUFFIX))
+                return (piece if isinstance(piece, StoredPiece) else shelf.put(part, piece.read())).file.name
             name = next((name for name in new if new[name] is piece), _file_name(version, part, "parquet"))
             new[name] = piece
             return name
 
-        for part, pieces in parts.items():
-            pieces = [pieces] if isinstance(pieces, pa.Table) else pieces or ()
-            files[part] = tuple(file_of(part, piece) for piece in pieces)
-        files = {part: names for part, names in files.items() if names}
-        name = _file_name(version, "manifest", "json")
-        snapshot = Snapshot(name, version, files, {**base.facts, **facts})
-        with self._unless_superseded(base.name):
+        with self.unless_superseded(base.name):
+            for part, pieces in parts.items():
+                pieces = [pieces] if isinstance(pieces, pa.Table) else pieces or ()
+                files[part] = tuple(file_of(part, piece) for piece in pieces)
+            files = {part: names for part, names in files.items() if names}
+            name = _file_name(version, "manifest", "json")
+            snapshot = Snapshot(name, version, files, {**base.facts, **facts})
             for file, table in new.items():
                 with (self._folder / file).replace() as stream:
                     _write(table, stream, is_text="text-" in file)
@@ -128,6 +146,7 @@ class Snapshots:
         if not self._ledger.swap_snapshot(base.name, name):
             raise Superseded
         self._tables |= new
+        self._latest = snapshot
         self._sweep(snapshot)
         return snapshot
 
@@ -146,11 +165,11 @@ class Snapshots:
     @contextmanager
     def _opened(self, name: str, snapshot: str | None) -> Iterator[pa.NativeFile]:
         file = self._folder / name
-        with self._unless_superseded(snapshot), file.filesystem.open_input_file(file.path) as stream:
+        with self.unless_superseded(snapshot), file.filesystem.open_input_file(file.path) as stream:
             yield stream
 
     @contextmanager
-    def _unless_superseded(self, snapshot: str | None) -> Iterator[None]:
+    def unless_superseded(self, snapshot: str | None) -> Iterator[None]:
         """Tell a file that a newer commit swept away from one that is really missing."""
         try:
             yield

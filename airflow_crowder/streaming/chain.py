@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from airflow_crowder.matching.kernel import kernel
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.streaming.factors import (
     Factors,
@@ -19,7 +20,6 @@ from airflow_crowder.streaming.factors import (
     running_sums,
     scratch,
 )
-from airflow_crowder.streaming.kernel import kernel
 from airflow_crowder.streaming.members import Members, an_empty_cluster, items_of, members_of, transfer
 from airflow_crowder.streaming.optimizer import Rule
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from airflow_crowder.matching.kernel import kernel
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.streaming.forms import HIGHEST, LOWEST, Forms, affinity
-from airflow_crowder.streaming.kernel import kernel
 from airflow_crowder.streaming.members import Members, items_of
 from airflow_crowder.streaming.optimizer import EARLY, EXACT, SKIPPED, Rule, worth_sampling
 

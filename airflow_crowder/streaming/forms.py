@@ -7,10 +7,9 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from airflow_crowder.matching.nearest import Sparse
-from airflow_crowder.matching.terms import grams, tf_idf, words
+from airflow_crowder.matching.kernel import kernel
+from airflow_crowder.matching.terms import WORDS, terms_of
 from airflow_crowder.model.arrays import Floats, Ints
-from airflow_crowder.streaming.kernel import kernel
 from airflow_crowder.streaming.spelling import (
     ADJECTIVE,
     ENDING,
@@ -54,6 +53,9 @@ FEATURES = len(PRIOR)
 # No one pair decides more than this, which bounds what a proposal's score can be.
 LOWEST, HIGHEST = -8.0, 6.0
 
+Sparse = tuple[Ints, Ints, Floats]
+"""Where each row starts, and the columns and values of all."""
+
 
 class Forms(NamedTuple):
     """One row per form, as compiled code reads them."""
@@ -71,14 +73,15 @@ class FormTable:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = np.array(texts, object)
-        self.grams, self._words = tf_idf(grams(texts, 3)), tf_idf(words(texts))
+        self.grams = terms_of(texts, 3)
+        self._vectors = self.grams.vectors()[0], terms_of(texts, WORDS).vectors()[0]
 
     def take(self, which: Ints, context: Floats, mentions: Ints) -> Forms:
         texts = self.texts[which]
         start = np.append(0, np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))))
         characters = np.frombuffer("".join(texts).encode("utf-32-le"), np.int32).copy()
-        vectors = _arrays(self.grams[which]), _arrays(self._words[which])
-        return Forms(start, characters, *vectors, context.astype(np.float32), mentions.astype(np.int64))
+        grams, words = (_arrays(vectors[which]) for vectors in self._vectors)
+        return Forms(start, characters, grams, words, context.astype(np.float32), mentions.astype(np.int64))
 
 
 def _arrays(rows: csr_array) -> Sparse:

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_crowder.matching.nearest import nearest
+from airflow_crowder.matching.nearest import Index, index_for
 from airflow_crowder.matching.strings import sort_order
 from airflow_crowder.model.arrays import Floats, Ints
-from airflow_crowder.model.executor import Executor
+from airflow_crowder.model.executor import Executor, spans
 from airflow_crowder.model.pairs import Pairs
 from airflow_crowder.streaming.forms import FormTable, logits_of
 from airflow_crowder.streaming.state import Edges, Stream
@@ -19,12 +19,13 @@ _BY_LETTERS, _WINDOW, _BY_CONTEXT = 8, 3, 4
 # Synonyms that share no letters are looked for only among the commonest forms, where they matter most.
 _ALL_PAIRS, _COMMON_FOR_CONTEXT, _COMMON_FOR_INITIALS = 40, 1000, 20_000
 _NEGLIGIBLE = -4.5
+_FORMS_PER_PART, _SECONDS_PER_FORM = 20_000, 1.5e-5
 
 
 def with_edges(stream: Stream, table: FormTable, new: Ints, grown: Ints, executor: Executor) -> Stream:
     """Find neighbours for the ``new`` forms, and score again the edges of those that have ``grown``."""
     size, old = len(stream.texts), stream.edges
-    found = [nearest(table.grams, new, _BY_LETTERS, np.full(size, -1), executor), *_other_ways(stream, new)]
+    found = [*_by_letters(table, new, executor), *_other_ways(stream, new)]
     codes = pc.unique(np.concatenate([some.codes for some in found]))
     had = pa.array(Pairs(size, old.left, old.right).codes)
     codes = codes.filter(pc.invert(pc.is_in(codes, value_set=had.filter(pc.is_in(had, value_set=codes)))))
@@ -49,6 +50,21 @@ def affinities(stream: Stream, table: FormTable, left: Ints, right: Ints) -> Flo
     used[left] = used[right] = True
     place = np.cumsum(used) - 1
     return logits_of(stream.forms(table, np.flatnonzero(used)), stream.weights, place[left], place[right])
+
+
+def _by_letters(table: FormTable, new: Ints, executor: Executor) -> Iterator[Pairs]:
+    return executor.map(
+        _nearest,
+        index_for(table.grams, new),
+        [new[span] for span in spans(len(new), _FORMS_PER_PART)],
+        activity="finding similar names",
+        seconds=len(new) * _SECONDS_PER_FORM,
+    )
+
+
+def _nearest(index: Index, forms: Ints) -> Pairs:
+    found = index.nearest(forms, _BY_LETTERS)
+    return Pairs.between(len(index.terms.scale), forms[np.nonzero(found >= 0)[0]], found[found >= 0])
 
 
 def _other_ways(stream: Stream, new: Ints) -> Iterator[Pairs]:

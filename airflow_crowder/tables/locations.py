@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path, PurePosixPath
+from typing import Any
 from urllib.parse import unquote
 from uuid import uuid4
 
@@ -43,6 +44,10 @@ class File:
 
     def __truediv__(self, name: str) -> "File":
         return self.at(f"{self.path}/{name}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the file system, with the keys of this moment."""
+        return _file_on, (self.filesystem, self.path, self.scheme)
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.path}" if self.scheme else self.path
@@ -88,6 +93,10 @@ class File:
             self.filesystem.delete_file(self.path)
 
 
+def _file_on(filesystem: fs.FileSystem, path: str, scheme: str) -> File:
+    return File(lambda: filesystem, path, scheme)
+
+
 def locate(location: str) -> File:
     if "://" not in location:
         return File(fs.LocalFileSystem, os.path.abspath(location))  # noqa: PTH100 (resolves "..", not links)
@@ -106,7 +115,7 @@ def locate(location: str) -> File:
         raise InputError(
             f"Cannot open the {scheme}:// URL. Use a path, or a URL that pyarrow.fs knows."
         ) from None
-    return File(lambda: filesystem, path.rstrip("/"), "" if scheme == "file" else scheme)
+    return _file_on(filesystem, path.rstrip("/"), "" if scheme == "file" else scheme)
 
 
 def absolute(location: str) -> str:

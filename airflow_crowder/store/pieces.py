@@ -1,0 +1,52 @@
+"""Arrays in the workspace, as Arrow files. Processes on one machine share those that they map."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from airflow_crowder.model.shelf import Arrays, Piece
+from airflow_crowder.tables.locations import File
+
+SUFFIX = "arrow"
+
+
+@dataclass(frozen=True)
+class StoredPiece:
+    file: File
+
+    def read(self) -> Arrays:
+        filesystem, path = self.file.filesystem, self.file.path
+        is_local = isinstance(filesystem, fs.LocalFileSystem)
+        with pa.memory_map(path) if is_local else filesystem.open_input_file(path) as stream:
+            batch = pa.ipc.open_file(stream).get_batch(0)
+        return {name: _as_used(batch[name].values) for name in batch.schema.names}
+
+    def discard(self) -> None:
+        self.file.delete()
+
+
+@dataclass(frozen=True)
+class WorkspaceShelf:
+    """``file_name`` gives a new name for a piece."""
+
+    folder: File
+    file_name: Callable[[str], str]
+
+    def put(self, name: str, arrays: Arrays) -> StoredPiece:
+        columns = [
+            pa.LargeListArray.from_arrays([0, len(array)], pa.array(array)) for array in arrays.values()
+        ]
+        batch, file = pa.record_batch(columns, list(arrays)), self.folder / self.file_name(name)
+        with file.replace() as stream, pa.ipc.new_file(stream, batch.schema) as writer:
+            writer.write(batch)
+        return StoredPiece(file)
+
+    def share(self, piece: Piece) -> Piece:
+        return piece
+
+
+def _as_used(array: pa.Array) -> Any:
+    return array if pa.types.is_large_string(array.type) else array.to_numpy()
