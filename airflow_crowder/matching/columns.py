@@ -12,7 +12,7 @@ from airflow_crowder.matching.strings import sort_order
 from airflow_crowder.matching.text import DATE, as_date, as_number, clean
 from airflow_crowder.model.kinds import Kind
 
-_MOST_ROWS, _SAMPLE = 100_000, 2000
+_MOST_ROWS, _SAMPLE = 30_000, 2000
 _LONG_CHARACTERS = 150
 _TIMESTAMP = re.compile(rf"({DATE}|\d{{8}})[T ,_]+\d\d?:?\d\d.*|\w{{3}},? .*\d\d:\d\d:\d\d.*", re.IGNORECASE)
 _MIDNIGHT = re.compile(r".*[T ]0?0:00(:00(\.0+)?)?( ?Z|[+-]00(:?00)?)?")

@@ -129,7 +129,7 @@ def _clean(shelf: Shelf, part: tuple[str, Kind, pa.ChunkedArray]) -> tuple[tuple
     reading = FIELDS[kind].reading(cells)
     values = values_of(cells, partial(FIELDS[kind].normalize, reading=reading))
     field = FIELDS[kind](values)
-    rank = -int(field.lengths @ field.counts), field.texts[-1].as_py()
+    rank = -int(field.lengths[field.value].sum()), field.texts[-1].as_py()
     return rank, Column(name, kind, reading, field.layout), shelf.put("values", values._asdict())
 
 

@@ -18,7 +18,7 @@ from airflow_crowder.model.kinds import Kind
 
 Measures = dict[str, Floats]
 
-_SHORT_CHARACTERS = 20
+_SHORT_CHARACTERS, _SAMPLE = 20, 30_000
 _AFTER_EDITS = np.array([1, 0.6, 0.3, 0])
 _OTHER_NUMBER_PENALTY = 0.3
 
@@ -30,7 +30,7 @@ class Field:
 
     def __init__(self, values: Values) -> None:
         self.texts, self.value = values
-        self.counts = np.bincount(self.value, minlength=len(self.texts))
+        self.counts = np.bincount(self.value, minlength=len(self.texts)).astype(np.int32)
         self.lengths = pc.utf8_length(self.texts).to_numpy().astype(np.int32)
         self.filled: Flags = self.value > 0
         self.filled_share = 1 - self.counts[0] / len(self.value)
@@ -101,16 +101,13 @@ class TextField(Field):
         return terms_of(digits(self.texts), WORDS)
 
     @cached_property
-    def _has_numbers(self) -> Flags:
-        return np.asarray(pc.match_substring_regex(self.texts, r"\d"))
-
-    @cached_property
     def _is_short(self) -> bool:
         return self.lengths.mean() < _SHORT_CHARACTERS
 
     @cached_property
     def _is_numbered(self) -> bool:
-        return self._has_numbers.mean() > 0.05
+        sample = self.texts.take(np.arange(0, len(self.texts), len(self.texts) // _SAMPLE + 1))
+        return pc.match_substring_regex(sample, r"\d").true_count > 0.05 * len(sample)
 
     @property
     def layout(self) -> str:
@@ -126,7 +123,9 @@ class TextField(Field):
             similarity = np.maximum(similarity, found["edits"])
         if self._is_numbered:
             found["numbers"], within = self._numbers.overlap(one, other)
-            found["other numbers"] = self._has_numbers[one] * self._has_numbers[other] * (1 - within)
+            found["other numbers"] = (self._numbers.scale[one] * self._numbers.scale[other] > 0) * (
+                1 - within
+            )
             similarity = similarity * (1 - _OTHER_NUMBER_PENALTY * (found["other numbers"] > 0.01))
         return similarity, found
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import int64, njit, uint64
 
 from airflow_crowder.matching.kernel import kernel, prefetch
 from airflow_crowder.matching.terms import Bag, Terms, bucket, empty_bag, fill, square
@@ -35,8 +35,7 @@ class Index(NamedTuple):
 def index_for(terms: Terms, rows: Ints, earlier: Postings | None = None, origin: Ints | None = None) -> Index:
     """It lists only the terms by which ``rows`` search. ``earlier`` and ``origin`` are as for ``terms_of``."""
     size, listed = len(terms.scale), _searched_by(terms, rows.astype(np.int32))
-    start = np.zeros(len(listed) + 1, np.int64)
-    np.cumsum(np.where(listed, terms.holders, 0), out=start[1:])
+    start = _starts(terms.holders, listed)
     postings, unread = Postings(start, np.full(start[-1], size, np.int32)), np.arange(size)
     if earlier is not None and origin is not None:
         now, unread = np.full(origin.max() + 2, size, np.int32), np.flatnonzero(origin < 0)
@@ -79,11 +78,21 @@ def _searched_by(terms: Terms, rows: Ints) -> Flags:
     return listed
 
 
+@njit(cache=True, nogil=True)
+def _starts(holders: Ints, listed: Flags) -> Ints:
+    start, size = np.zeros(len(holders) + 1, np.uint32), 0
+    for number in range(len(holders)):
+        start[number + 1] = size = size + holders[number] * listed[number]
+    if size != start[-1]:
+        raise OverflowError("The table has too many terms for one index.")
+    return start
+
+
 @kernel
 def _copy(postings: Postings, earlier: Postings, now: Ints) -> None:
     """To the start of each list."""
     for number in range(len(postings.start) - 1):
-        to, start = postings.start[number], earlier.start[number]
+        to, start = int64(postings.start[number]), int64(earlier.start[number])
         for at in range(min(postings.start[number + 1] - to, earlier.start[number + 1] - start)):
             postings.rows[to + at] = now[min(earlier.rows[start + at], len(now) - 1)]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from airflow_crowder.matching.competition import Competition
 from airflow_crowder.matching.surroundings import best_per_record
@@ -52,11 +52,13 @@ def _ceiling(similarity: Floats, threshold: float) -> Floats:
 
 def _prevalence_shift(pairs: Pairs, net: Floats, possible: int) -> float:
     """Lower the odds if few of the ``possible`` records have a good partner (the EM of Saerens et al., 2002)."""
-    best, shift = best_per_record(pairs, net, -30), 0.0
+    against, shift = np.exp(-best_per_record(pairs, net, -30)), 0.0
     for _ in range(30):
-        matched = min(expit(best + shift).sum(), possible)
+        matched, last = min((1 / (1 + against * np.exp(-shift))).sum(), possible), shift
         prevalence = (matched + _ASSUMED_RECORDS * _ASSUMED_PREVALENCE) / (possible + _ASSUMED_RECORDS)
         shift = min(logit(prevalence) - logit(_ASSUMED_PREVALENCE), 0)
+        if abs(shift - last) < 1e-4:
+            break
     return shift
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from scipy.special import expit
 
+from airflow_crowder.matching.kernel import prefetch
 from airflow_crowder.model.arrays import Floats, Ints
 from airflow_crowder.model.pairs import Pairs
 
@@ -17,16 +18,16 @@ def best_per_record(pairs: Pairs, score: Floats, default: float) -> Floats:
 
 def best_few(pairs: Pairs, similarity: Floats, count: int = 8) -> Floats:
     """Per record, its ``count`` highest similarities, filled up with 0."""
-    best = np.full((pairs.size, count), -np.inf, similarity.dtype)
+    best = np.zeros((pairs.size, count), similarity.dtype)
     for records in (pairs.left, pairs.right):
         _rank(best, records, similarity)
-    best[best == -np.inf] = 0
     return best
 
 
 @njit(cache=True, nogil=True)
 def _rank(best: Floats, records: Ints, similarity: Floats) -> None:
     for pair in range(len(records)):
+        prefetch(best, records[min(pair + 16, len(records) - 1)] * best.shape[1])
         record, place = records[pair], best.shape[1] - 1
         if similarity[pair] > best[record, place]:
             while place and best[record, place - 1] < similarity[pair]:
@@ -40,7 +41,7 @@ def surroundings(pairs: Pairs, similarity: Floats, ranked: Floats, odds: Floats)
     ends = np.stack([pairs.left, pairs.right])
     first, second = (ranked[:, rank].copy()[ends] for rank in (0, 1))
     rival = np.where(similarity >= first, second, first)
-    crowding = ranked[:, 1:].mean(axis=1)[ends]
+    crowding = (np.einsum("ij->i", ranked[:, 1:]) / (ranked.shape[1] - 1))[ends]
     return [
         2 * (similarity - rival.max(axis=0)),
         2 * (similarity - rival.min(axis=0)),
@@ -58,27 +59,28 @@ def _shared_partners(size: int, left: Ints, right: Ints, chance: Floats) -> Floa
         for record in (left[pair], right[pair]):
             start[record] += 1
             square[record] += chance[pair] ** 2
-    start, listed = np.cumsum(start), np.empty(2 * len(left), np.int32)
+    start = np.cumsum(start)
+    partner, listed = np.empty(2 * len(left), np.int32), np.empty(2 * len(left), np.float32)
     for pair in range(len(left)):
-        for record in (left[pair], right[pair]):
+        for record, other in ((left[pair], right[pair]), (right[pair], left[pair])):
             start[record] -= 1
-            listed[start[record]] = pair
-    cosines, ours = np.zeros(len(left), np.float32), np.zeros(size, np.float32)
-    for record in range(size):
-        own = range(start[record], start[record + 1])
-        for at in own:
-            ours[left[listed[at]] ^ right[listed[at]] ^ record] = chance[listed[at]]
-        for at in own:
-            pair = listed[at]
-            other = left[pair] ^ right[pair] ^ record
-            # Only the shorter list is walked, or a record with very many partners would take quadratic time.
-            if (start[other + 1] - start[other], other) < (len(own), record):
-                shared = 2 * chance[pair]
-                for theirs in range(start[other], start[other + 1]):
-                    shared += (
-                        chance[listed[theirs]] * ours[left[listed[theirs]] ^ right[listed[theirs]] ^ other]
-                    )
-                cosines[pair] = shared / np.sqrt(square[record] * square[other])
-        for at in own:
-            ours[left[listed[at]] ^ right[listed[at]] ^ record] = 0
+            partner[start[record]], listed[start[record]] = other, chance[pair]
+    # The pairs are sorted, so each record's partners are too, from the last to the first.
+    cosines = np.empty(len(left), np.float32)
+    for pair in range(len(left)):
+        prefetch(start, right[min(pair + 32, len(left) - 1)])
+        prefetch(square, right[min(pair + 32, len(left) - 1)])
+        prefetch(partner, start[right[min(pair + 16, len(left) - 1)]])
+        one, other, shared = left[pair], right[pair], 2 * chance[pair]
+        if start[one + 1] - start[one] > start[other + 1] - start[other]:
+            one, other = other, one
+        # Walking the longer list would take quadratic time for a record with very many partners.
+        for at in range(start[one], start[one + 1]):
+            low, high = start[other], start[other + 1] - 1
+            while low < high and partner[at] != other:
+                middle = (low + high) // 2
+                low, high = (middle + 1, high) if partner[middle] > partner[at] else (low, middle)
+            if partner[low] == partner[at]:
+                shared += listed[at] * listed[low]
+        cosines[pair] = shared / np.sqrt(square[one] * square[other])
     return cosines

@@ -70,9 +70,7 @@ def terms_of(texts: Texts, length: int, earlier: Counts | None = None, origin: I
     holders: Ints
     scale: Floats
     if earlier is None or origin is None:
-        # Few terms share a bucket, and those that do only seem a little commoner.
-        room = min(2 * int(start[-1] - start[0]), max(min(32 * count, 2**21), 3 * count, 2**17))
-        holders = np.zeros(1 << max(room.bit_length(), 16), np.int32)
+        holders = np.zeros(_buckets(count, int(start[-1] - start[0]), length), np.int32)
         scale, unread = np.zeros(count, np.float32), np.arange(count)
     else:
         holders, scale, unread = earlier.holders.copy(), earlier.scale[origin], np.flatnonzero(origin < 0)
@@ -82,6 +80,12 @@ def terms_of(texts: Texts, length: int, earlier: Counts | None = None, origin: I
     terms = Terms((start, content), length, most, shift, holders, squares, scale)
     _count(terms, unread)
     return terms
+
+
+def _buckets(texts: int, characters: int, length: int) -> int:
+    """Enough that few terms share one. Those that do only seem a little commoner."""
+    ample = min(characters // (1 if length == 4 else 8), max(2**21, 3 * texts))
+    return 1 << max(ample, min(2 * characters, 2**17), 2**15).bit_length()
 
 
 @njit(cache=True, nogil=True)

@@ -52,7 +52,9 @@ def missing_records(published: Records, records: Records, *, were_batches: bool)
 
 def blank_columns(earlier: Records, records: Records, columns: Sequence[str]) -> Iterator[str]:
     """A column's commonest value counts as blank, since it may be a failed load's mark, such as #REF!."""
-    before, now = (_filled(some, columns) for some in (earlier, records))
+    now = _filled(records, columns)
+    sparse = {column for (_, column), (has, among) in now.items() if has < _LEAST_STILL_FILLED * among}
+    before = _filled(earlier, [column for column in columns if column in sparse]) if sparse else {}
     for (origin, column), (had, of) in before.items():
         has, among = now.get((origin, column), (0, 0))
         if (

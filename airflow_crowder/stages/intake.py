@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from airflow_crowder import __version__
 from airflow_crowder.job import Job
-from airflow_crowder.model.records import RecordId, Records, qualified_ids
+from airflow_crowder.model.arrays import Ints
+from airflow_crowder.model.records import RecordId, Records, positions_of, qualified_ids
 from airflow_crowder.presets.base import Compared
 from airflow_crowder.stages.resources import Resources, digest
 from airflow_crowder.store.snapshots import FORMAT, Part, Snapshot
@@ -62,11 +63,20 @@ def with_keys(records: Records, known: Sequence[Records], next_key: int) -> tupl
     keys = np.full(len(records), -1, np.int64)
     for earlier in known:
         lacking = np.flatnonzero(keys < 0)
-        at = earlier.locate_rows(records.index.select(["source", "id"]).take(lacking))
+        at = _located(records.index.select(["source", "id", "row"]).take(lacking), earlier)
         keys[lacking] = np.append(earlier.keys, -1)[at]
     new = np.flatnonzero(keys < 0)
     keys[new[pc.sort_indices(qualified_ids(records.index.take(new)))]] = next_key + np.arange(len(new))
     return Records(records.index.append_column("key", pa.array(keys)), records.text), next_key + len(new)
+
+
+def _located(wanted: pa.Table, earlier: Records) -> Ints:
+    """Most records stand in the row that they had, which spares looking them up."""
+    at = positions_of(wanted["row"].to_numpy(), earlier.index["row"].to_numpy())
+    for name in ("source", "id"):
+        at[~pc.equal(earlier.index[name].take(at.clip(0)), wanted[name]).to_numpy()] = -1
+    at[at < 0] = earlier.locate_rows(wanted.filter(at < 0))
+    return at
 
 
 def watched_columns(job: Job, snapshot: Snapshot) -> list[str]:

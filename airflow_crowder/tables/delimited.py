@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator
 from io import BytesIO, TextIOWrapper
 from itertools import islice
+from shutil import copyfileobj
 from typing import TextIO
 
 import pyarrow as pa
@@ -20,7 +21,10 @@ _ROWS_PER_CHUNK = 2000
 def read_delimited(name: str, stream: TextIO, id_column: str) -> TextTable:
     top = list(islice(stream, TITLE_ROWS + 1))
     skipped, separator = _find_header(top, id_column)
-    content = "".join([*top[skipped:], stream.read()]).encode()
+    with TextIOWrapper(encoded := BytesIO(), "utf-8", newline="", write_through=True) as copy:
+        copy.writelines(top[skipped:])
+        copyfileobj(stream, copy)
+        content = encoded.getvalue()
     rows = _rows(name, TextIOWrapper(BytesIO(content), "utf-8", newline=""), separator, skipped)
     line, header = next(rows, (0, []))
     # Some writers end the header with a separator, and some end every row with one.
@@ -49,12 +53,12 @@ def read_delimited(name: str, stream: TextIO, id_column: str) -> TextTable:
 def _read_tidy(content: bytes, separator: str, header: list[str]) -> pa.Table | None:
     """The rows by Arrow's faster parser, if there is a full one on each line and it reads them as ours would."""
     # Ours drops the spaces before a cell, but not those within its quotes.
-    trim = b'"' not in content or all(f'{before}" '.encode() not in content for before in (separator, "\n"))
+    quoted = b'"' in content
+    trim = not quoted or all(f'{before}" '.encode() not in content for before in (separator, "\n"))
     cell = rf'(?:{" *" * trim}(?:[^" {separator}\r\n][^{separator}\r\n]*)?|"(?:[^"\r\n]|"")*")'
     row = f"{cell}(?:[{separator}]{cell})*"
-    if not pc.match_substring_regex(
-        pa.scalar(content, pa.large_binary()), rf"^{row}(?:\r?\n{row})*$"
-    ).as_py():
+    lines = rf"^{row}(?:\r?\n{row})*$"
+    if quoted and not pc.match_substring_regex(pa.scalar(content, pa.large_binary()), lines).as_py():
         return None
     names = list(map(str, range(len(header))))
     try:
@@ -67,10 +71,14 @@ def _read_tidy(content: bytes, separator: str, header: list[str]) -> pa.Table | 
     except pa.ArrowInvalid:
         return None
     if trim:
-        table = pa.table([pc.ascii_ltrim(column, " ") for column in table.columns], names)
+        table = pa.table(list(map(_without_leading_spaces, table.columns)), names)
     longest = max(pc.max(pc.binary_length(column)).as_py() or 0 for column in table.columns)
     repeats_header = pc.index(table[0], header[0]).as_py() >= 0
     return None if longest > csv.field_size_limit() or repeats_header else table
+
+
+def _without_leading_spaces(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.ascii_ltrim(column, " ") if pc.any(pc.starts_with(column, " ")).as_py() else column
 
 
 def _rows(name: str, lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:

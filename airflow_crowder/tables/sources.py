@@ -106,6 +106,8 @@ def _index(source: Source, table: TextTable, job: Job) -> pa.Table:
 
 
 def _require_unique(index: pa.Table, tables: list[TextTable]) -> None:
+    if np.diff(np.sort(row_hashes(index.select(["source", "id"])))).all():  # much faster than comparing text
+        return
     ids = qualified_ids(index)
     first = pc.index_in(ids, value_set=ids).to_numpy()
     repeats = np.flatnonzero(first != np.arange(len(ids)))
