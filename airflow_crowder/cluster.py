@@ -95,7 +95,7 @@ class DaskExecutor:
         try:
             while running:
                 result = running[0][1].result()
-                running.popleft()[0].piece.discard()
+                running.popleft()[0].buffers.discard()
                 yield result
                 running.extend(islice(tasks, 1))
         except KilledWorker as error:
@@ -104,12 +104,12 @@ class DaskExecutor:
             ) from error
         finally:
             for parcel, _ in running:
-                parcel.piece.discard()
+                parcel.buffers.discard()
 
     def _drop_shared(self) -> None:
         last, self._shared = self._shared, None
         if last:
-            last[1].piece.discard()
+            last[1].buffers.discard()
 
     def _workers_shelf(self) -> Shelf:
         if self._workers_reach_workspace is None:

@@ -1,21 +1,26 @@
 """Clusters as they are deployed: behind TLS, started by a task, wrongly installed, and losing workers."""
 
 import json
+import pickle
 import sys
 from contextlib import ExitStack, closing, contextmanager
+from threading import current_thread, main_thread
 
 import psutil
 import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin, Security
 
 import airflow_crowder
-from airflow_crowder import CrowderError, dask_client, run
+from airflow_crowder import CrowderError, Job, dask_client, parcels, run
 from airflow_crowder.cluster import DaskExecutor
 from airflow_crowder.hooks.dask import DaskHook
 from airflow_crowder.job import Dask
+from airflow_crowder.matching import scan
 from airflow_crowder.operators.base import JobOperator
+from airflow_crowder.presets import default
+from airflow_crowder.store.pieces import StoredPiece
+from benchmarks.scale.people import people
 from tests.processes import running, wait_for
-from tests.test_rounds import questions
 
 STARTED = []
 
@@ -196,25 +201,71 @@ def test_a_worker_that_changes_version_after_the_check_does_no_work(dask_address
             set_version(airflow_crowder.__version__)
 
 
-def test_killing_a_worker_in_mid_run_changes_nothing(write_job, tmp_path):
+@pytest.fixture
+def large_job(tmp_path, monkeypatch):
+    """Jobs that treat a few thousand people as a large table."""
+    for module, name, value in [
+        (scan, "LARGE_TABLE", 0),
+        (scan, "ROWS_PER_PART", 500),
+        (default, "UPDATED_FROM", 0),
+        (parcels, "LARGE_BYTES", 10_000),
+    ]:
+        monkeypatch.setattr(module, name, value)
+    table = people(3000).to_pandas().drop(columns="entity")
+    return lambda name, dask, size=None: Job(name=name, records=table[:size], workspace=tmp_path, dask=dask)
+
+
+def test_neither_records_nor_measures_pass_through_the_scheduler(large_job, tmp_path):
+    class Scales(SchedulerPlugin):
+        def transition(self, key, start, finish, *args, **kwargs):
+            if finish == "processing":
+                sizes.append(len(pickle.dumps(cluster.scheduler.tasks[key].run_spec)))
+
+    sizes = []
+    with small_cluster(2) as cluster:
+        cluster.scheduler.add_plugin(Scales())
+        assert run(large_job("there", cluster.scheduler_address)).equals(
+            run(large_job("here", {"workers": 0}))
+        )
+    files = list(tmp_path.glob("there/snapshots/*"))
+    assert len(sizes) > 30
+    assert max(sizes) < 15_000 < min(file.stat().st_size for file in files if "-measures-" in file.name)
+    assert not [file for file in files if "-input-" in file.name or "-probe-" in file.name]
+
+
+def test_workers_that_cannot_see_the_workspace_are_sent_their_data(large_job, tmp_path, monkeypatch, caplog):
+    expected = [run(large_job("here", {"workers": 0}, size)) for size in (2950, None)]
+    read = StoredPiece.read
+
+    def not_on_workers(piece):
+        if current_thread() is not main_thread():
+            raise FileNotFoundError(piece.file.path)
+        return read(piece)
+
+    monkeypatch.setattr(StoredPiece, "read", not_on_workers)
+    with small_cluster() as cluster:
+        for size, table in zip((2950, None), expected, strict=True):
+            assert run(large_job("there", cluster.scheduler_address, size)).equals(table)
+    assert "workers cannot use the workspace" in caplog.text
+
+
+@pytest.mark.parametrize("tasks_before", [0, 16])
+def test_killing_a_worker_in_mid_run_changes_nothing(large_job, tmp_path, tasks_before):
     class Killer(SchedulerPlugin):
-        """Kills the only worker, which holds the shared input, as soon as it is given a part."""
+        """Kills the only worker, which holds the shared input, as it ends a part: of cleaning, or of comparing."""
 
         def transition(self, key, start, finish, *args, **kwargs):
-            if finish == "processing" and cluster.scheduler.tasks[key].dependencies and not killed:
-                killed.append(key)
-                first.kill()
-                servers.enter_context(worker_process(cluster, tmp_path / "log"))
+            if finish == "memory" and cluster.scheduler.tasks[key].dependencies:
+                ended.append(key)
+                if len(ended) == tasks_before + 1:
+                    first.kill()
+                    servers.enter_context(worker_process(cluster, tmp_path / "log"))
 
-    budget = {"answers": 10}
-    expected, killed = (
-        (run(job := write_job(dask={"workers": 0}, budget=budget)).to_dict(), questions(job)),
-        [],
-    )
+    expected, ended = run(large_job("here", {"workers": 0})), []
     with ExitStack() as servers:
         cluster = servers.enter_context(small_cluster(0))
         first = servers.enter_context(worker_process(cluster, tmp_path / "log"))
         cluster.scheduler.add_plugin(Killer())
-        job = write_job(dask=cluster.scheduler_address, budget=budget, workspace="other")
-        assert (run(job).to_dict(), questions(job)) == expected
-    assert killed
+        assert run(large_job("there", cluster.scheduler_address)).equals(expected)
+    assert first.poll() is not None
+    assert len(ended) > tasks_before + 1

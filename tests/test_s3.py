@@ -11,11 +11,12 @@ from airflow.sdk.exceptions import AirflowFailException, TaskDeferred
 from botocore.credentials import Credentials, ReadOnlyCredentials
 from fastapi.testclient import TestClient
 
-from airflow_crowder import InputError, run
+from airflow_crowder import InputError, parcels, run
 from airflow_crowder.hooks.storage import using_storage
 from airflow_crowder.operators import resolve
 from airflow_crowder.review.app import review_app
 from airflow_crowder.store.ledger import Ledger
+from airflow_crowder.store.pieces import WorkspaceShelf
 from airflow_crowder.tables.locations import expand, locate
 from airflow_crowder.triggers.answers import AnswersTrigger
 from tests.s3_server import KEY, SECRET, aws_connection
@@ -41,6 +42,14 @@ def test_a_whole_job_keeps_nothing_on_disk_and_shows_no_secret(
     )
     monkeypatch.setenv("AIRFLOW_CONN_DASK", json.dumps({"conn_type": "dask", "host": dask_address}))
     monkeypatch.setattr(resolve, "enlist", (listed := []).append)
+    monkeypatch.setattr(parcels, "LARGE_BYTES", 0)
+    written, put = [], WorkspaceShelf.put
+
+    def noting(shelf, name, arrays):
+        written.append((name, [array.tobytes() for array in arrays.values()]))
+        return put(shelf, name, arrays)
+
+    monkeypatch.setattr(WorkspaceShelf, "put", noting)
     caplog.set_level(logging.INFO)
 
     tasks = tasks_of(job, ledger_conn_id="ledger", dask_conn_id="dask", storage_conn_id="storage")
@@ -72,12 +81,16 @@ def test_a_whole_job_keeps_nothing_on_disk_and_shows_no_secret(
     assert published.id.tolist() == entity.index.tolist()
     assert published.entity_id.nunique() == second["publish"]["entities"] < len(entity) / 2
     assert set(tmp_path.rglob("*")) == on_disk
+    # The workers found their inputs in the bucket, and put the measures there themselves.
+    assert {name for name, _ in written} == {"probe", "input", "context"}
+    assert any("-measures-" in name for name in stored)
+    assert not any("-input-" in name for name in stored)
 
     bucket.put("in/records.csv", records + b"\n")
     assert trigger._look() == "new input"
 
     ledger = Ledger(postgres_url, "suppliers")
-    seen = repr([first, second, carried, listed, ledger.entry(), report, caplog.text, stored])
+    seen = repr([first, second, carried, listed, ledger.entry(), report, caplog.text, stored, written])
     ledger.close()
     assert SECRET not in seen
     assert PASSWORD not in seen

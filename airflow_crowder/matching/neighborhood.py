@@ -9,9 +9,8 @@ from airflow_crowder.errors import InputError
 from airflow_crowder.matching.similarity import Similarity
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.executor import IN_PROCESS, Executor, spans
-from airflow_crowder.model.pairs import MatchGraph, Pairs
+from airflow_crowder.model.pairs import MAX_PAIRS, MatchGraph, Pairs
 
-MAX_PAIRS = 20_000_000
 _BLOCK = 256
 _SECONDS_PER_COMPARISON = 2e-7
 

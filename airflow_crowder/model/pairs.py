@@ -8,6 +8,9 @@ import numpy as np
 
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 
+MAX_PAIRS = 20_000_000
+"""Of those that a job's own settings or files bring about."""
+
 
 @dataclass(frozen=True)
 class Pairs:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.model.arrays import Floats, Ints
-from airflow_crowder.model.pairs import Pairs
+from airflow_crowder.model.pairs import MAX_PAIRS, Pairs
 from airflow_crowder.model.questions import Answer
 from airflow_crowder.model.records import RecordId, Records
 from airflow_crowder.tables.read import read_tables
@@ -69,9 +69,14 @@ def _placed(
 ) -> Iterator[tuple[TextTable, Ints, Ints]]:
     """Each table with the positions of its pairs' records, or -1. Records come and go, so a few may be missing."""
     named_sources = records.has_named_sources
-    for table in read_tables(
+    tables = read_tables(
         location, id_column="left", encoding=encoding, setting=setting, may_be_empty=setting == "`labels`"
-    ):
+    )
+    if (count := sum(len(table.table) for table in tables)) > MAX_PAIRS:
+        raise InputError(
+            f"{location}: {count:,} pairs, but {setting} takes at most {MAX_PAIRS:,}. Keep the likeliest."
+        )
+    for table in tables:
         ends = []
         for side in ("left", "right"):
             ids = table.required(side, setting).to_pylist()

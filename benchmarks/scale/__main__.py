@@ -1,21 +1,26 @@
-"""Measure large tables on one core: ``python -m benchmarks.scale [RECORDS ...] [--splink PYTHON]``."""
+"""Measure large tables: ``python -m benchmarks.scale [SECTION ...] [--records N ...] [--splink PYTHON]``."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import click
 import yaml
+from distributed import SubprocessCluster
 
 from benchmarks.common import Cost, print_table, timed
 from benchmarks.scale import steps
+from benchmarks.scale.memory import peak_memory
 
-SKEWED_RECORDS, WARM_UP_RECORDS, ANSWERS = 100_000, 35_000, 100
+SKEWED_RECORDS, WARM_UP_RECORDS, ANSWERS = 100_000, 35_000, 1000
+ALONE = {"workers": 0}
+Rows = Iterator[list[str]]
 
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -24,59 +29,107 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def crowder(folder: Path, name: str, records: str) -> Cost:
-    job = {
-        "name": name,
-        "records": records,
-        "workspace": ".",
-        "budget": {"answers": 0},
-        "dask": {"workers": 0},
-    }
-    (file := folder / f"{name}.yaml").write_text(yaml.safe_dump(job))
-    return timed(sys.executable, "-m", "airflow_crowder", "run", file)
+class Table:
+    """Generated people, and a job on them."""
+
+    def __init__(self, parent: str, size: int) -> None:
+        self.folder, self.size = Path(mkdtemp(dir=parent)), size
+        apart(steps.write_people, self.folder, size)
+
+    def run(self, records: str, dask: Any = ALONE, *, afresh: bool = True) -> Cost:
+        if afresh:
+            shutil.rmtree(self.folder / "work", ignore_errors=True)
+        job = {
+            "name": "people",
+            "records": records,
+            "workspace": "work",
+            "budget": {"answers": 0},
+            "dask": dask,
+        }
+        (file := self.folder / "job.yaml").write_text(yaml.safe_dump(job))
+        return timed(sys.executable, "-m", "airflow_crowder", "run", file)
+
+    def f1(self, result: str = "work/people/entities.parquet") -> str:
+        return f"{apart(steps.f1, self.folder, result):.3f}"
 
 
-def runs(size: int, splink: str | None) -> Iterator[list[str]]:
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-
-        def row(title: str, cost: Cost, result: str) -> list[str]:
-            return [f"{size:,}", title, *cost.cells(), f"{apart(steps.f1, folder, result):.3f}"]
-
-        apart(steps.write_people, folder, size)
+def runs(tables: list[Table], splink: str | None) -> Rows:
+    yield ["Records", "Run", "Seconds", "CPU seconds", "GB", "F1"]
+    for table in tables:
+        size, folder = f"{table.size:,}", table.folder
         if splink:
-            script = Path(__file__).with_name("splink_job.py")
-            yield row(
-                "Splink",
-                timed(splink, script, folder / "first.csv", folder / "splink.parquet"),
-                "splink.parquet",
+            cost = timed(
+                splink, Path(__file__).with_name("splink_job.py"), folder / "first.csv", folder / "s.parquet"
             )
-        yield row("First run", crowder(folder, "people", "first.csv"), "people/entities.parquet")
-        yield row("1% added", crowder(folder, "people", "more.csv"), "people/entities.parquet")
-        seconds, cpu_seconds = apart(steps.later_round, folder, ANSWERS)
-        f1 = apart(steps.f1, folder, "people/entities.parquet")
+            yield [size, "Splink", *cost.cells(), table.f1("s.parquet")]
+        yield [size, "First run", *table.run("first.csv").cells(), table.f1()]
+        yield [size, "1% added", *table.run("more.csv", afresh=False).cells(), table.f1()]
+        if table.size == SKEWED_RECORDS:
+            for title, name in (("Identical rows", "identical"), ("Half share a surname", "shared")):
+                apart(steps.write_skewed, folder, name)
+                yield [size, title, *table.run(f"{name}.csv").cells(), ""]
+
+
+def workers(tables: list[Table], _: str | None) -> Rows:
+    yield ["Records", "Dask", "Seconds", "GB in all", "F1"]
+    smallest, largest = tables[0], tables[-1]
+    quiet = {"dashboard_address": "127.0.0.1:0"}
+    for count in (1, 2):
+        with SubprocessCluster(
+            "127.0.0.1",
+            n_workers=count,
+            threads_per_worker=1,
+            scheduler_kwargs={"dashboard": False},
+            worker_kwargs=quiet,
+            **quiet,
+        ) as cluster:
+            smallest.run("first.csv", cluster.scheduler_address)  # a standing cluster has loaded its code
+            seconds = largest.run("first.csv", cluster.scheduler_address).seconds
+        yield [f"{largest.size:,}", f"A standing cluster of {count}", f"{seconds:.1f}", "", largest.f1()]
+    with peak_memory() as peak:
+        seconds = largest.run("first.csv", {"workers": 2}).seconds
+    yield [
+        f"{largest.size:,}",
+        "2 local workers, with their start",
+        f"{seconds:.1f}",
+        f"{peak():.2f}",
+        largest.f1(),
+    ]
+
+
+def answers(tables: list[Table], _: str | None) -> Rows:
+    yield ["Records", "Selector", "Seconds a round", "Wrong pairs before", "Removed by 1,000 answers", "F1"]
+    table = tables[-1]
+    table.run("first.csv")
+    for selector in ("gcer", "random"):
+        seconds, before, after, f1 = apart(steps.answer, table.folder, selector, ANSWERS)
         yield [
-            f"{size:,}",
-            f"A later round; F1 at {ANSWERS} answers",
+            f"{table.size:,}",
+            selector,
             f"{seconds:.1f}",
-            f"{cpu_seconds:.1f}",
-            "",
+            f"{before:,}",
+            f"{before - after:,}",
             f"{f1:.3f}",
         ]
-        if size == SKEWED_RECORDS:
-            for title, table in (("Identical rows", "identical"), ("Half share a surname", "shared")):
-                apart(steps.write_skewed, folder, table)
-                yield [f"{size:,}", title, *crowder(folder, table, f"{table}.csv").cells(), ""]
+
+
+SECTIONS = {section.__name__: section for section in (runs, workers, answers)}
 
 
 @click.command()
-@click.argument("sizes", nargs=-1, type=int)
+@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
+@click.option("--records", type=int, multiple=True, default=(100_000, 1_000_000))
 @click.option("--splink", metavar="PYTHON", help="An interpreter that has Splink 5.")
-def main(sizes: tuple[int, ...], splink: str | None) -> None:
+@click.option("--repeats", default=1, help="Of each section.")
+def main(sections: tuple[str, ...], records: tuple[int, ...], splink: str | None, repeats: int) -> None:
     os.environ["OMP_NUM_THREADS"] = "1"
-    list(runs(WARM_UP_RECORDS, None))  # compiles the kernels
-    rows = (row for size in sizes or (100_000, 1_000_000) for row in runs(size, splink))
-    print_table("Scale", ["Records", "Run", "Seconds", "CPU seconds", "GB", "F1"], rows)
+    with TemporaryDirectory() as folder:
+        list(runs([Table(folder, WARM_UP_RECORDS)], None))  # compiles the kernels
+        tables = [Table(folder, size) for size in sorted(records)]
+        for name in sections or SECTIONS:
+            for _ in range(repeats):
+                rows = SECTIONS[name](tables, splink)
+                print_table(name.title(), next(rows), rows)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the scale benchmark does around the runs that it times. ``folder`` holds all its files."""
 
+import shutil
 import time
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from airflow_crowder import Job
-from airflow_crowder.metrics import pairwise
+from airflow_crowder.metrics import overlaps, pairwise
 from airflow_crowder.stages.resources import Resources
 from airflow_crowder.stages.rounds import run_rounds
 from benchmarks.scale.people import people
@@ -31,22 +32,36 @@ def write_skewed(folder: Path, name: str) -> None:
     table.to_csv(folder / f"{name}.csv", index=False)
 
 
-def later_round(folder: Path, answers: int) -> list[float]:
-    """The median wall and CPU seconds from one published table to the next."""
+def answer(folder: Path, selector: str, answers: int) -> tuple[float, int, int, float]:
+    """In a copy of the job: a round's median seconds, the wrong pairs before and after, and F1."""
+    shutil.rmtree(copy := folder / selector, ignore_errors=True)
+    shutil.copytree(folder / "work", copy)
     job = Job(
         name="people",
-        records=folder / "more.csv",
-        workspace=folder,
+        records=folder / "first.csv",
+        workspace=copy,
         crowd={"kind": "simulated", "truth": folder / "truth.csv"},
         budget={"answers": answers},
+        selector=selector,
         dask={"workers": 0},
     )
     clocks = []
     with Resources(job) as resources:
-        run_rounds(resources, lambda _: clocks.append((time.perf_counter(), time.process_time())))
-    return np.median(np.diff(clocks, axis=0), axis=0).tolist()
+        run_rounds(resources, lambda _: clocks.append(time.perf_counter()))
+    before, after = "work/people/entities.parquet", f"{selector}/people/entities.parquet"
+    seconds = float(np.median(np.diff(clocks)))
+    return seconds, _wrong_pairs(folder, before), _wrong_pairs(folder, after), f1(folder, after)
 
 
 def f1(folder: Path, result: str) -> float:
+    return pairwise(*_labels(folder, result)).f1
+
+
+def _wrong_pairs(folder: Path, result: str) -> int:
+    shared, claimed, true = overlaps(*_labels(folder, result))
+    return int((claimed + true - 2 * shared).sum()) // 2
+
+
+def _labels(folder: Path, result: str) -> tuple[np.ndarray, np.ndarray]:
     found = pd.read_parquet(folder / result).merge(pd.read_csv(folder / "truth.csv", dtype=str), on="id")
-    return pairwise(pd.factorize(found.entity_id)[0], pd.factorize(found.entity)[0]).f1
+    return pd.factorize(found.entity_id)[0], pd.factorize(found.entity)[0]
