@@ -82,6 +82,35 @@ def test_housemates_stay_apart_and_those_who_moved_are_found(tmp_path, dropped, 
     assert pairwise(pd.factorize(found.entity_id)[0], pd.factorize(table.entity)[0]).f1 > least
 
 
+def test_a_birth_date_finds_those_who_moved_where_nobody_shares_a_home(groups):
+    table = people(1500).to_pandas().drop_duplicates("entity").drop_duplicates(["surname", "postcode"])
+    table = table[(table != "").all(axis=1)].drop(columns=["id", "entity", "phone"])[:500]
+    moved = table[:40].assign(
+        **{name: table[name][-40:].to_numpy() for name in ("address", "city", "postcode")}
+    )
+    found = groups(pd.concat([table[:-40], moved, table[40:300]], ignore_index=True))
+    assert sum(rows[0] < 40 for rows in found) >= 38
+
+
+def test_namesakes_in_a_large_town_stay_apart(groups):
+    rng = random.Random(0)
+    given, surnames = ["John", "Mary", "Ahmed", "Olga"] * 40, ["Smith", "Garcia", "Chen"] * 60
+    rare = people(3000).to_pandas()
+    rare = rare[~rare.entity.duplicated()]
+    columns = {
+        "given": [rng.choice([rng.choice(given), name, name]) for name in rare.given],
+        "surname": [rng.choice([rng.choice(surnames), name, name]) for name in rare.surname],
+        "town": [rng.choice(["London", town]) for town in rare.city],
+        "born": [
+            f"{rng.randint(1930, 2010)}-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}" for _ in rare.born
+        ],
+    }
+    table = pd.DataFrame(columns)
+    again = table[:1000].assign(town=table.town[:1000].str[:-1])
+    found = groups(pd.concat([table, again], ignore_index=True))
+    assert sum(rows[1:] == [rows[0] + len(table)] for rows in found) > 980
+
+
 def test_a_small_table_is_not_asked_about_twice(groups):
     asked = []
     settings = answering(lambda a, b: asked.append((a["id"], b["id"])) or a["name"][:4] == b["name"][:4])

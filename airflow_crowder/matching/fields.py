@@ -36,6 +36,10 @@ class Field:
         self.filled_share = 1 - self.counts[0] / len(self.value)
         self.mean_length = float(self.lengths[1:].mean()) if len(self.texts) > 1 else 1.0
 
+    @cached_property
+    def is_short(self) -> bool:
+        return True
+
     @staticmethod
     def reading(column: pa.ChunkedArray) -> str:
         """What the whole column says about how to read one cell."""
@@ -101,7 +105,7 @@ class TextField(Field):
         return terms_of(digits(self.texts), WORDS)
 
     @cached_property
-    def _is_short(self) -> bool:
+    def is_short(self) -> bool:
         return self.lengths.mean() < _SHORT_CHARACTERS
 
     @cached_property
@@ -111,14 +115,14 @@ class TextField(Field):
 
     @property
     def layout(self) -> str:
-        return super().layout + ", short" * int(self._is_short) + ", with numbers" * int(self._is_numbered)
+        return super().layout + ", short" * int(self.is_short) + ", with numbers" * int(self._is_numbered)
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         found: Measures = {"equal": one == other}
         found["words"], found["words within"] = self.words.overlap(one, other)
         found["letters"], found["letters within"] = self.grams.overlap(one, other)
         similarity = (found["words"] + 2 * found["letters"] + found["letters within"]) / 4
-        if self._is_short:
+        if self.is_short:
             found["edits"] = self._edits(one, other)[1]
             similarity = np.maximum(similarity, found["edits"])
         if self._is_numbered:
@@ -131,7 +135,7 @@ class TextField(Field):
 
 
 class LongTextField(Field):
-    weight = 0.15
+    weight, is_short = 0.15, False
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         cosine, within = self.words.overlap(one, other)

@@ -40,6 +40,12 @@ def prior_logit(pairs: Pairs, similarity: Floats, competition: Competition) -> F
     return found
 
 
+def similarity_at(odds: Floats) -> Floats:
+    """That which has these log-odds in a usual table."""
+    threshold, slope = _ALONE
+    return threshold + odds / slope
+
+
 def _ceiling(similarity: Floats, threshold: float) -> Floats:
     """Below the threshold matches only get rarer, so they are at most as dense as pairs are anywhere above."""
     step = (similarity * _STEPS).astype(int).clip(0, _STEPS)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from airflow_crowder.matching.candidates import Candidates
+from airflow_crowder.matching.coincidence import Coincidence
 from airflow_crowder.matching.constraints import Constraints
 from airflow_crowder.matching.corpus import Corpus
 from airflow_crowder.matching.households import households
@@ -71,6 +72,10 @@ class Scan:
     def candidates(self) -> Candidates:
         return Candidates(self.corpus, self.constraints, self.wanted)
 
+    @cached_property
+    def coincidence(self) -> Coincidence:
+        return Coincidence(self.corpus.fields)
+
     def run(
         self, own: Pairs | None, scales: Scales | None, executor: Executor, seconds: float
     ) -> Iterator[Found]:
@@ -121,6 +126,7 @@ def _compare(scan: Scan, task: tuple[Part, Scales | None]) -> Found:
         enough, rows = np.full(pairs.size, DISSIMILAR_IF_LARGE, np.float32), scan.candidates.rows[part]
         enough[rows] = best_per_record(pairs, agreeing, 0)[rows].clip(1e-6, DISSIMILAR_IF_LARGE)
         kept = agreeing >= np.minimum(enough[pairs.left], enough[pairs.right])
-    against = disagreement(fields, scales.siblings, measured)
+    unearned = agreeing - scan.coincidence.ceiling(measured)
+    against = np.maximum(disagreement(fields, scales.siblings, measured), unearned)
     levels = scan.shelf.put("measures", {"levels": measured.levels[kept].ravel()})
     return Found(pairs[kept], agreeing[kept], against[kept], measured.identical[kept], levels, scales)
