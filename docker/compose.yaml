@@ -31,7 +31,7 @@ x-airflow: &airflow
   depends_on:
     airflow-init: {condition: service_completed_successfully}
 
-# Dask runs any code that it is sent, so it gets no secret, no volume and no route out.
+# Dask runs any code that it is sent, so it gets no secret and no route out.
 x-dask: &dask
   <<: *image
   entrypoint: [dask]
@@ -108,6 +108,7 @@ services:
   dask-worker:
     <<: *dask
     command: [worker, "tcp://dask-scheduler:8786", --nthreads, "1", --no-dashboard]
+    volumes: ["work:/opt/airflow/work"]
     mem_limit: ${DASK_WORKER_MEMORY:-4g}
     scale: ${DASK_WORKERS:-2}
     depends_on:

@@ -34,3 +34,7 @@ networkPolicy:
   clients:
     - podSelector:
         matchLabels: {tier: airflow}
+  # Egress rules by which workers reach the workspace. Narrow them to your storage with `to`.
+  workspace:
+    - ports:
+        - {port: 443, protocol: TCP}

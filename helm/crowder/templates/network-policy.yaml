@@ -24,4 +24,7 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+    {{- range .Values.networkPolicy.workspace }}
+    - {{ toJson . }}
+    {{- end }}
 {{- end }}
