@@ -10,6 +10,7 @@ from markupsafe import escape
 from airflow_crowder.model.records import RecordId, Records
 from airflow_crowder.stages.resources import Resources
 from airflow_crowder.store.erasure import copies_written, note_copy
+from airflow_crowder.tables.formulas import without_formulas
 from airflow_crowder.tables.locations import File, locate
 from airflow_crowder.tables.read import read_file
 from airflow_crowder.tables.write import write_table
@@ -57,7 +58,9 @@ def _without(file: File, records: Sequence[RecordId]) -> pa.Table | bytes | None
         "source": table.column(0) if before > 1 else pa.repeat("", len(table)),
         "id": table.column(before - 1),
     }
-    gone = Records(pa.table(index), table).among(records)
+    ids = pa.table({"source": [r.source for r in records], "id": [r.id for r in records]})
+    as_written = [RecordId(**row) for row in without_formulas(ids, file).to_pylist()]
+    gone = Records(pa.table(index), table).among(as_written)
     return table.filter(~gone) if gone.any() else None
 
 

@@ -11,6 +11,7 @@ from airflow_crowder.stages.resources import Resources, restartable
 from airflow_crowder.store.erasure import note_copy
 from airflow_crowder.store.snapshots import Snapshot
 from airflow_crowder.store.stored_records import StoredRecords
+from airflow_crowder.tables.formulas import without_formulas
 from airflow_crowder.tables.locations import locate, matches
 from airflow_crowder.tables.text_table import column_key
 from airflow_crowder.tables.write import write_table
@@ -22,7 +23,8 @@ def export(resources: Resources, to: str | None = None, *, representative: bool 
     table = entity_table(resources, published(resources), with_fields=True, representative=representative)
     if to:
         require_not_an_input(resources.job, to)
-        write_table(table, locate(to))
+        file = locate(to)
+        write_table(without_formulas(table, file), file)
         note_copy(resources.ledger, to)
     return table
 

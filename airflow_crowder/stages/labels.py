@@ -5,6 +5,7 @@ import pyarrow as pa
 from airflow_crowder.stages.export import require_not_an_input
 from airflow_crowder.stages.history import vote_name
 from airflow_crowder.stages.resources import Resources
+from airflow_crowder.tables.formulas import without_formulas
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.write import write_table
 
@@ -30,5 +31,6 @@ def export_labels(resources: Resources, to: str | None = None) -> pa.Table:
     table = pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
     if to:
         require_not_an_input(resources.job, to)
-        write_table(table, locate(to))
+        file = locate(to)
+        write_table(without_formulas(table, file, only=["worker"]), file)  # a job reads the ids back
     return table
