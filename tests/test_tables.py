@@ -37,6 +37,22 @@ def test_csv_as_people_save_it(tmp_path, text):
     assert rows(records=tmp_path / "t.csv", fields=["name", "city"]) == ROWS
 
 
+@pytest.mark.parametrize(
+    ("last", "is_a_record"),
+    [
+        ("Total;;1.234,50", False),
+        ("GRAND TOTAL:;;1234.5", False),
+        ("Total;;1234", True),
+        ("Total;Total SA;1234.5", True),
+        ("Total;;", True),
+        ("3;;1234.5", True),
+    ],
+)
+def test_a_last_row_is_left_out_only_if_it_is_named_a_total_and_adds_up(tmp_path, last, is_a_record):
+    (tmp_path / "t.csv").write_text(f"ID;name;sales\n1;Acme;1.200,25\n2;Borealis;34,25\n{last}\n")
+    assert len(rows(records=tmp_path / "t.csv")) == 2 + is_a_record
+
+
 def test_every_format_gives_the_same_text(tmp_path):
     frame = pd.DataFrame(ROWS, columns=["id", "name", "city"]).replace("", None)
     frame.to_parquet(tmp_path / "t.parquet")

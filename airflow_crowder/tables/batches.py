@@ -8,6 +8,7 @@ from airflow_crowder.model.records import Records
 from airflow_crowder.tables.locations import File, expand, locate
 from airflow_crowder.tables.read import from_frame, read_file
 from airflow_crowder.tables.sources import records_of
+from airflow_crowder.tables.totals import without_total
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Batch:
         """``None`` if it has no rows. Columns take the spelling of the stream's ``columns``."""
         source, job = self.source, self.job
         if self.file:
-            table = read_file(self.file, source.id or job.id, source.encoding or job.encoding)
+            id_column = source.id or job.id
+            table = without_total(read_file(self.file, id_column, source.encoding or job.encoding), id_column)
         else:
             table = from_frame(source.location)
         return records_of(job, [(source, table)], columns) if len(table.table) else None

@@ -13,6 +13,7 @@ from airflow_crowder.tables.cells import cell_text
 from airflow_crowder.tables.delimited import read_delimited
 from airflow_crowder.tables.locations import File, expand
 from airflow_crowder.tables.text_table import TextTable
+from airflow_crowder.tables.totals import without_total
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,7 @@ def read_tables(
     if not isinstance(location, str):
         tables = [from_frame(location)]
     elif files := expand(location):
-        tables = [read_file(file, id_column, encoding) for file in files]
+        tables = [without_total(read_file(file, id_column, encoding), id_column) for file in files]
     else:
         raise InputError(f"{location}: there is no such file. Correct {setting}, or put the file there.")
     if not may_be_empty and not any(table.table.num_rows for table in tables):
