@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_crowder import InputError, Job
+from airflow_crowder.cli.starter import write_starter
 from airflow_crowder.tables import delimited
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.sources import read_records
@@ -60,6 +61,12 @@ def test_every_format_gives_the_same_text(tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     for location in (frame, tmp_path / "t.parquet", tmp_path / "t.jsonl", f"file://{tmp_path}/t.csv.gz"):
         assert rows(records=location) == ROWS
+
+
+def test_init_takes_a_column_that_is_named_like_an_id_although_one_has_no_digit(tmp_path):
+    (tmp_path / "t.csv").write_text("name,Supplier No\nAcme Corp,007\nBorealis Ltd,NA\n")
+    write_starter(str(tmp_path / "t.csv"), tmp_path / "t.yaml", None, "utf-8")
+    assert "id: Supplier No\n" in (tmp_path / "t.yaml").read_text()
 
 
 def test_the_encoding_setting(tmp_path):

@@ -72,20 +72,21 @@ def _find_id(table: TextTable) -> str:
     for name in names:
         if column_key(name) == "id":
             return name
-    for name in [
-        name for name in names if re.search(r"(id|\b(no|nr|number|key))\.?$", column_key(name))
-    ] + names[:1]:
-        if _identifies(table.table[name]):
+    for name in names:
+        named_as_id = re.search(r"(id|\b(no|nr|number|key))\.?$", column_key(name))
+        if named_as_id and _identifies(table.table[name], r"\S+"):
             return name
+    if _identifies(table.table[0], r"\S*\d\S*"):
+        return names[0]
     raise InputError(
         f"{table.name}, header: no column has a different id in every row. Name the id with --id, or add one."
     )
 
 
-def _identifies(column: pa.ChunkedArray) -> bool:
+def _identifies(column: pa.ChunkedArray, form: str) -> bool:
     return (
         len(pc.unique(column)) == len(column)
-        and pc.all(pc.match_substring_regex(column, r"^\s*\S*\d\S*\s*$")).as_py()
+        and pc.all(pc.match_substring_regex(column, rf"^\s*{form}\s*$")).as_py()
     )
 
 
