@@ -58,6 +58,15 @@ def test_the_search_finds_the_nearest_also_after_records_came_and_went(length):
     assert hits > 0.95 * len(rows)
 
 
+def test_a_common_term_is_searched_only_by_a_record_without_enough_rare_ones():
+    texts = ["ada byron london", "ada byron", "london", *(f"n{i} london" for i in range(1000))]
+    index = index_for(terms_of(texts, WORDS), np.arange(len(texts)))
+    with_rare, without = index.nearest(np.array([0, 2]), 2, enough=2)
+    assert with_rare.tolist() == [1, -1]
+    assert without.min() >= 0
+    assert index.nearest(np.array([0]), 2).tolist() == [[1, 2]]
+
+
 def test_shared_partners_are_the_cosine_of_the_chances():
     graph = random_graph(0, 30, 120)
     pairs, odds = graph.pairs, np.random.default_rng(0).normal(size=len(graph.pairs))

@@ -8,24 +8,36 @@ import numpy as np
 from airflow_crowder.matching.constraints import Constraints
 from airflow_crowder.matching.corpus import Corpus
 from airflow_crowder.matching.fields import Field, LongTextField, TextField
-from airflow_crowder.matching.nearest import Index, index_for
+from airflow_crowder.matching.nearest import ALL_TERMS, Index, index_for
 from airflow_crowder.model.arrays import Flags, Ints
 from airflow_crowder.model.pairs import Pairs
 
-_BY_LETTERS, _BY_WORDS, _BY_VALUE = 15, 8, 8
 _SORT_KEYS, _STEPS = 4, np.array([-2, -1, 1, 2], np.int32)
 # With more records than this, a value fills its own records' lists of neighbours.
 _CROWDED = 10
-# The screen passes each record's best few pairs by the cosine of their letters, and all above a cosine.
-# Pairs that compete can match with less in common, so more of them pass.
-_SCREEN_BEST, _SCREEN_BEST_OF_RIVALS, _SCREEN_COSINE = 3, 8, 0.3
+_SCREEN_COSINE = 0.3
+
+
+class Effort(NamedTuple):
+    """Each search is given as its neighbours per record, and the rare terms that are enough to find them."""
+
+    by_letters: tuple[int, int] = 15, ALL_TERMS
+    by_words: tuple[int, int] = 8, ALL_TERMS
+    by_value: tuple[int, int] = 8, ALL_TERMS
+    # A screen passes so many of each record's best pairs by the cosine of their letters, and all above a cosine.
+    screen: int | None = None
+
+
+THOROUGH = Effort()
+AMONG_RIVALS = Effort(screen=8)  # pairs that compete can match with less in common
+BRISK = Effort((8, 10), (5, 3), (3, 2), screen=2)
 
 
 class _Sorted(NamedTuple):
     order: Ints
     place: Ints  # of each record in it, or -1
 
-    def neighbors(self, rows: Ints) -> Ints:
+    def neighbors(self, rows: Ints, _: Effort) -> Ints:
         places = self.place[rows, None]
         return np.where(places >= 0, self.order.take(places + _STEPS, mode="clip"), -1)
 
@@ -35,13 +47,13 @@ class _Crowded(NamedTuple):
     first: Ints  # per value, its first record
     values: Index
 
-    def neighbors(self, rows: Ints) -> Ints:
+    def neighbors(self, rows: Ints, effort: Effort) -> Ints:
         """The first record with the same value. For that one, the first records of similar values."""
-        value, counts = self.key.value[rows], self.key.counts
-        found = np.full((len(rows), _BY_VALUE), -1, np.int32)
+        value, counts, (count, enough) = self.key.value[rows], self.key.counts, effort.by_value
+        found = np.full((len(rows), count), -1, np.int32)
         found[:, 0] = np.where(value > 0, self.first[value], -1)
         leads = found[:, 0] == rows
-        similar = self.values.nearest(value[leads], _BY_VALUE)
+        similar = self.values.nearest(value[leads], count, enough=enough)
         crowded = (similar >= 0) & (np.maximum(counts[value[leads], None], counts[similar]) > 3)
         found[leads] = np.where(crowded, self.first[similar], -1)
         return found
@@ -56,22 +68,19 @@ class Candidates:
         self._letters, self._words = corpus.indexes(self.rows)
         self._ways = [_sorted(by_text, len(wanted)), *_by_keys(corpus.fields, by_text, wanted)]
 
-    def of(self, rows: Ints, screened: bool) -> Pairs:
+    def of(self, rows: Ints, effort: Effort) -> Pairs:
         source, size = self._constraints.source, len(self._constraints.source)
-        searched = (
-            self._letters.nearest(rows, _BY_LETTERS, source),
-            self._words.nearest(rows, _BY_WORDS, source),
-        )
-        found = np.hstack([*searched, *(way.neighbors(rows) for way in self._ways)])
+        searches = (self._letters, effort.by_letters), (self._words, effort.by_words)
+        searched = [index.nearest(rows, count, source, enough) for index, (count, enough) in searches]
+        found = np.hstack([*searched, *(way.neighbors(rows, effort) for way in self._ways)])
         found.sort(axis=1)
         listed = (np.diff(found, prepend=-1) > 0) & (found != rows[:, None])
         own, other = np.repeat(rows, listed.sum(axis=1)), found[listed]
         allowed = listed[listed.copy()] = self._constraints.allow(Pairs(size, own, other))
         own, other = own[allowed], other[allowed]
-        if screened:
+        if best := effort.screen:
             cosines = np.zeros(found.shape, np.float32)
             cosines[listed] = self._letters.terms.overlap(own, other)[0]
-            best = _SCREEN_BEST_OF_RIVALS if self._constraints.has_sources else _SCREEN_BEST
             passed = (cosines >= np.sort(cosines)[:, -best, None].clip(1e-6, _SCREEN_COSINE))[listed]
             own, other = own[passed], other[passed]
         codes = np.sort(Pairs.between(size, own, other).codes)

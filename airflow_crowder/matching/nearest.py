@@ -6,10 +6,11 @@ import numpy as np
 from numba import int64, njit, uint64
 
 from airflow_crowder.matching.kernel import kernel, prefetch
-from airflow_crowder.matching.terms import Bag, Terms, bucket, empty_bag, fill, square
+from airflow_crowder.matching.terms import Bag, Terms, bucket, empty_bag, fill, prefetch_text, square
 from airflow_crowder.model.arrays import Flags, Ints, read_only
 
-_POSTINGS_PER_ROW = 3000
+_POSTINGS_PER_ROW, _FEW_POSTINGS = 3000, 600
+ALL_TERMS = 2**30
 
 
 class Postings(NamedTuple):
@@ -23,13 +24,14 @@ class Index(NamedTuple):
     terms: Terms
     postings: Postings
 
-    def nearest(self, rows: Ints, count: int, exclusive: Ints | None = None) -> Ints:
+    def nearest(self, rows: Ints, count: int, exclusive: Ints | None = None, enough: int = ALL_TERMS) -> Ints:
         """For each of ``rows``, up to ``count`` neighbours, filled up with -1.
 
         Rows with the same number in ``exclusive``, unless it is -1, are not neighbours.
+        A row with ``enough`` rare terms does without most of its allowance.
         """
         exclusive = np.empty(0, np.int32) if exclusive is None else exclusive.astype(np.int32)
-        return _search(self, rows.astype(np.int32), exclusive, count)
+        return _search(self, rows.astype(np.int32), exclusive, count, enough)
 
 
 def index_for(terms: Terms, rows: Ints, earlier: Postings | None = None, origin: Ints | None = None) -> Index:
@@ -46,23 +48,25 @@ def index_for(terms: Terms, rows: Ints, earlier: Postings | None = None, origin:
 
 
 @kernel
-def _rarest(bag: Bag, lengths: Ints, terms: Terms, row: int) -> int:
+def _rarest(bag: Bag, lengths: Ints, terms: Terms, row: int, enough: int) -> int:
     """Leave in the bag as many of the row's terms as its allowance covers. Returns how many."""
     count = fill(bag, terms, row)
     for at in range(count):
         lengths[at] = terms.holders[bucket(terms, bag.codes[at])]
-    longest, step, spent = 0, 2048, 0
+    longest, step, spent, taken = 0, 2048, 0, 0
     while step:
-        total = 0
+        total = fitting = 0
         for at in range(count):
             total += lengths[at] if lengths[at] <= longest + step else 0
-        if total <= _POSTINGS_PER_ROW:
-            longest, spent = longest + step, total
+            fitting += (lengths[at] > 1) & (lengths[at] <= longest + step)
+        if total <= (_POSTINGS_PER_ROW if fitting <= enough else _FEW_POSTINGS):
+            longest, spent, taken = longest + step, total, fitting
         step //= 2
     size = 0
     for at in range(count):
-        fits = lengths[at] == longest + 1 and spent + longest < _POSTINGS_PER_ROW
-        spent += fits * lengths[at]
+        allowance = _POSTINGS_PER_ROW if taken < enough else _FEW_POSTINGS
+        fits = lengths[at] == longest + 1 and spent + longest < allowance
+        spent, taken = spent + fits * lengths[at], taken + fits
         bag.codes[size] = bag.codes[at]
         size += fits | (lengths[at] <= longest)
     return size
@@ -73,7 +77,7 @@ def _searched_by(terms: Terms, rows: Ints) -> Flags:
     bag, lengths = empty_bag(terms), np.empty(terms.most, np.int32)
     listed = np.zeros(len(terms.holders), np.bool_)
     for row in rows:
-        for at in range(_rarest(bag, lengths, terms, row)):
+        for at in range(_rarest(bag, lengths, terms, row, ALL_TERMS)):
             listed[bucket(terms, bag.codes[at])] = True
     return listed
 
@@ -113,13 +117,14 @@ def _post(postings: Postings, terms: Terms, listed: Flags, rows: Ints) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _search(index: Index, rows: Ints, exclusive: Ints, count: int) -> Ints:
+def _search(index: Index, rows: Ints, exclusive: Ints, count: int, enough: int) -> Ints:
     terms, (start, holder) = index
     bag, lengths = empty_bag(terms), np.empty(terms.most, np.int32)
     found, top = np.full((len(rows), count), -1, np.int32), np.empty(count, np.float32)
     shared, scale = np.zeros(len(terms.scale) + 1, np.float32), np.append(terms.scale, np.float32(0))
     for at, row in enumerate(rows):
-        chosen = _rarest(bag, lengths, terms, row)
+        prefetch_text(terms, rows, at)
+        chosen = _rarest(bag, lengths, terms, row, enough)
         for entry in range(chosen):
             prefetch(holder, start[bucket(terms, bag.codes[entry])])
         for entry in range(chosen):

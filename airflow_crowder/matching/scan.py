@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from airflow_crowder.matching.candidates import Candidates
+from airflow_crowder.matching.candidates import AMONG_RIVALS, BRISK, THOROUGH, Candidates, Effort
 from airflow_crowder.matching.coincidence import Coincidence
 from airflow_crowder.matching.constraints import Constraints
 from airflow_crowder.matching.corpus import Corpus
@@ -68,6 +68,10 @@ class Scan:
     def prunes_hard(self) -> bool:
         return self.large and not self.constraints.has_sources  # whose pairs match with less in common
 
+    @property
+    def effort(self) -> Effort:
+        return BRISK if self.prunes_hard else AMONG_RIVALS if self.large else THOROUGH
+
     @cached_property
     def candidates(self) -> Candidates:
         return Candidates(self.corpus, self.constraints, self.wanted)
@@ -101,7 +105,7 @@ def _pilot(count: int) -> list[Part]:
 
 
 def _measure(scan: Scan, part: Part) -> Measured:
-    pairs = part if isinstance(part, Pairs) else scan.candidates.of(scan.candidates.rows[part], scan.large)
+    pairs = part if isinstance(part, Pairs) else scan.candidates.of(scan.candidates.rows[part], scan.effort)
     return measure(scan.corpus.whole_record, pairs)
 
 

@@ -19,7 +19,7 @@ WORDS = 0
 _CODE_BITS = 52
 _SCATTER, _STEP = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
 _OPENING, _CLOSING = b"^$"
-_AHEAD = 8
+_AHEAD, _SIEVE_BITS = 8, 13
 
 
 class Terms(NamedTuple):
@@ -155,6 +155,17 @@ def square(terms: Terms, code: int) -> float:
 
 
 @njit(cache=True, inline="always")
+def prefetch_text(terms: Terms, rows: Ints, at: int) -> None:
+    """Of the rows that come soon after ``rows[at]``."""
+    start, content = terms.texts
+    far, near = rows[min(at + 2 * _AHEAD, len(rows) - 1)], rows[min(at + _AHEAD, len(rows) - 1)]
+    prefetch(start, far)
+    prefetch(terms.scale, near)
+    prefetch(content, start[near])
+    prefetch(content, start[near + 1] - 1)
+
+
+@njit(cache=True, inline="always")
 def _code(state: int) -> int:
     return int64(state * _SCATTER >> uint64(64 - _CODE_BITS))
 
@@ -188,27 +199,38 @@ def _count(terms: Terms, rows: Ints) -> None:
         terms.scale[row] = total**-0.5 if total else 0
 
 
+@njit(cache=True, inline="always")
+def _mark(sieve: Ints, codes: Ints, count: int, held: int) -> None:
+    for at in range(count):
+        sieve[uint64(codes[uint64(at)]) >> uint64(_CODE_BITS - _SIEVE_BITS)] = held
+
+
 @njit(cache=True, nogil=True)
 def _overlap(terms: Terms, left: Ints, right: Ints) -> tuple[Floats, Floats]:
     cosines, within = np.zeros(len(left), np.float32), np.zeros(len(left), np.float32)
-    (start, content), bag, theirs = terms.texts, empty_bag(terms), np.empty(terms.most, np.int64)
+    bag, theirs = empty_bag(terms), np.empty(terms.most, np.int64)
     counted_in, held, bits = np.full(terms.most + 1, -1), -1, 0
+    sieve, size = (
+        np.zeros(1 << _SIEVE_BITS, np.uint8),
+        0,
+    )  # tells without a branch that most terms are not held
     for pair in range(len(left)):
-        for side in (left, right):
-            far, near = side[min(pair + 2 * _AHEAD, len(left) - 1)], side[min(pair + _AHEAD, len(left) - 1)]
-            prefetch(start, far)
-            prefetch(terms.scale, near)
-            prefetch(content, start[near])
-            prefetch(content, start[near + 1] - 1)
+        prefetch_text(terms, left, pair)
+        prefetch_text(terms, right, pair)
         one, other = left[pair], right[pair]
         if one == other:
             cosines[pair] = within[pair] = terms.scale[one] > 0
             continue
         if one != held:
+            _mark(sieve, bag.codes, size, 0)
             held, bits = one, _slot_bits(spell(theirs, terms, one))
-            fill(bag, terms, one)
-        shared = 0.0
+            size = fill(bag, terms, one)
+            _mark(sieve, bag.codes, size, 1)
+        shared, likely = 0.0, uint64(0)
         for at in range(spell(theirs, terms, other)):
+            code = theirs[likely] = theirs[uint64(at)]
+            likely += sieve[uint64(code) >> uint64(_CODE_BITS - _SIEVE_BITS)]
+        for at in range(likely):
             place = uint64(bag.slots[_slot(bag, bits, theirs[uint64(at)])])
             if place and counted_in[place] != pair:
                 counted_in[place] = pair
