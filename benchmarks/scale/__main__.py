@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -12,8 +13,8 @@ from typing import Any
 
 import click
 import yaml
-from distributed import SubprocessCluster
 
+from airflow_crowder.dask_client import start_local
 from benchmarks.common import Cost, print_table, timed
 from benchmarks.scale import steps
 from benchmarks.scale.memory import peak_memory
@@ -73,18 +74,11 @@ def runs(tables: list[Table], splink: str | None) -> Rows:
 def workers(tables: list[Table], _: str | None) -> Rows:
     yield ["Records", "Dask", "Seconds", "GB in all", "F1"]
     smallest, largest = tables[0], tables[-1]
-    quiet = {"dashboard_address": "127.0.0.1:0"}
     for count in (1, 2):
-        with SubprocessCluster(
-            "127.0.0.1",
-            n_workers=count,
-            threads_per_worker=1,
-            scheduler_kwargs={"dashboard": False},
-            worker_kwargs=quiet,
-            **quiet,
-        ) as cluster:
-            smallest.run("first.csv", cluster.scheduler_address)  # a standing cluster has loaded its code
-            seconds = largest.run("first.csv", cluster.scheduler_address).seconds
+        with ExitStack() as cleanup:
+            address = start_local(count, cleanup).cluster.scheduler_address
+            smallest.run("first.csv", address)  # a standing cluster has loaded its code
+            seconds = largest.run("first.csv", address).seconds
         yield [f"{largest.size:,}", f"A standing cluster of {count}", f"{seconds:.1f}", "", largest.f1()]
     with peak_memory() as peak:
         seconds = largest.run("first.csv", {"workers": 2}).seconds
