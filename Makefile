@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
 
-.PHONY: demo test lint constraints
+.PHONY: demo test test-oldest lint constraints
 
 demo: .venv/installed
 	$(BIN)/crowder demo --dag dags/suppliers.py
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# Our dependencies at their lower bounds, and theirs as they stood when Airflow 3.2.0 came out.
+test-oldest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(OLDEST)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(OLDEST)/bin/python \
+		--resolution lowest-direct --exclude-newer 2026-04-09T00:00:00Z -e '.[mturk,postgres,s3]'
+	$(BIN)/uv pip install --quiet --python $(OLDEST)/bin/python build playwright pytest pytest-timeout
+	$(OLDEST)/bin/pytest
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

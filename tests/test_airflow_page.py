@@ -62,7 +62,7 @@ def test_answering_in_airflow(write_job, tmp_path, browser, postgres_url, monkey
         def respond(choice, number):
             asked = (
                 "SELECT run_id, body FROM hitl_detail JOIN task_instance ON id = ti_id "
-                "WHERE state = 'awaiting_input'"
+                "WHERE state IN ('awaiting_input', 'deferred')"  # the latter in Airflow 3.2
             )
             [(run_id, body)] = wait_for(lambda: reached(asked), 400, "the approval")
             assert "Post 12 questions" in body
