@@ -92,6 +92,22 @@ def test_a_birth_date_finds_those_who_moved_where_nobody_shares_a_home(groups):
     assert sum(rows[0] < 40 for rows in found) >= 38
 
 
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda table: table.assign(given=table.surname, surname=table.given),
+        lambda table: table.assign(given=table.given.str[0] + "."),
+    ],
+    ids=["swapped", "initial"],
+)
+def test_names_that_were_swapped_or_cut_short_are_found(groups, slip):
+    table = people(1500).to_pandas().drop(columns=["id", "phone"])
+    alone = table[~table.entity.duplicated(keep=False) & (table != "").all(axis=1)][:60]
+    table = pd.concat([slip(alone).assign(address=""), alone, table.drop(alone.index)], ignore_index=True)
+    found = groups(table.drop(columns="entity"))
+    assert sum(rows == [rows[0], rows[0] + 60] for rows in found if rows[0] < 60) >= 57
+
+
 def test_namesakes_in_a_large_town_stay_apart(groups):
     rng = random.Random(0)
     given, surnames = ["John", "Mary", "Ahmed", "Olga"] * 40, ["Smith", "Garcia", "Chen"] * 60

@@ -33,9 +33,9 @@ def measured(monkeypatch):
     """How many pairs each part has measured."""
     counts, measure = [], scan.measure
 
-    def counting(table, pairs):
+    def counting(table, names, pairs):
         counts.append(len(pairs))
-        return measure(table, pairs)
+        return measure(table, names, pairs)
 
     monkeypatch.setattr(scan, "measure", counting)
     return counts

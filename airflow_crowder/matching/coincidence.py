@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from airflow_crowder.matching.fields import Field
+from airflow_crowder.matching.fields import Field, identifies
 from airflow_crowder.matching.measures import Measured
 from airflow_crowder.matching.prior import similarity_at
-from airflow_crowder.matching.weighting import UNLIKE, identifies
+from airflow_crowder.matching.weighting import UNLIKE
 from airflow_crowder.model.arrays import Floats
 
 # Log-odds: that a record has a duplicate, and that one differs wholly in a field that identifies it.

@@ -21,6 +21,7 @@ Measures = dict[str, Floats]
 _SHORT_CHARACTERS, _SAMPLE = 20, 30_000
 _AFTER_EDITS = np.array([1, 0.6, 0.3, 0])
 _OTHER_NUMBER_PENALTY = 0.3
+_TELLING_ENTROPY, _SMALL_TABLE, _TELLING_CHARACTERS = 4.5, 100, 12
 
 
 class Field:
@@ -85,14 +86,32 @@ class Field:
         return terms_of(self.texts, WORDS)
 
     def _edits(self, one: Ints, other: Ints) -> tuple[Ints, Floats]:
-        """Their number, and one less twice their share of the characters: what is half different is not alike."""
-        edits, unequal = np.zeros(len(one), np.int32), (one != other) & (one > 0) & (other > 0)
-        edits[unequal] = cpdist(*self._strings(one[unequal], other[unequal]), scorer=OSA.distance)
-        longer = np.maximum(self.lengths[one], self.lengths[other]).clip(1)
-        return edits, np.maximum(1 - 2 * edits / longer, 0)
+        count, likeness = np.zeros(len(one), np.int32), np.ones(len(one))
+        unequal = (one != other) & (one > 0) & (other > 0)
+        count[unequal], likeness[unequal] = edits_between(self, one[unequal], self, other[unequal])
+        return count, likeness
 
-    def _strings(self, *values: Ints) -> list[np.ndarray]:
-        return [self.texts.take(some).to_numpy(zero_copy_only=False) for some in values]
+    def strings(self, values: Ints) -> np.ndarray:
+        return self.texts.take(values).to_numpy(zero_copy_only=False)
+
+
+def identifies(field: Field) -> bool:
+    return field.weight == 1 and telling_of(field) > 0.7
+
+
+def telling_of(field: Field) -> float:
+    """How well a field tells records apart. A small table cannot show that, so there length stands in."""
+    size = len(field.value)
+    varied = np.clip(field.entropy / min(_TELLING_ENTROPY, 0.8 * np.log(size + 1)), 0.05, 1) ** 2
+    characters = field.mean_length
+    return float(varied * min(characters / _TELLING_CHARACTERS, 1) ** (_SMALL_TABLE / (_SMALL_TABLE + size)))
+
+
+def edits_between(ours: Field, one: Ints, theirs: Field, other: Ints) -> tuple[Ints, Floats]:
+    """Their number, and one less twice their share of the characters: what is half different is not alike."""
+    count = cpdist(ours.strings(one), theirs.strings(other), scorer=OSA.distance)
+    longer = np.maximum(ours.lengths[one], theirs.lengths[other]).clip(1)
+    return count, np.maximum(1 - 2 * count / longer, 0)
 
 
 class TextField(Field):
@@ -109,9 +128,16 @@ class TextField(Field):
         return self.lengths.mean() < _SHORT_CHARACTERS
 
     @cached_property
+    def is_one_word(self) -> bool:
+        return self.is_short and not self._is_numbered and self._share_with(" ") < 0.3
+
+    @cached_property
     def _is_numbered(self) -> bool:
+        return self._share_with(r"\d") > 0.05
+
+    def _share_with(self, pattern: str) -> float:
         sample = self.texts.take(np.arange(0, len(self.texts), len(self.texts) // _SAMPLE + 1))
-        return pc.match_substring_regex(sample, r"\d").true_count > 0.05 * len(sample)
+        return pc.match_substring_regex(sample, pattern).true_count / len(sample)
 
     @property
     def layout(self) -> str:
@@ -160,7 +186,7 @@ class CodeField(Field):
         # As a phone number is with and without its area code.
         shorter, longer = (pick(self.lengths[one], self.lengths[other]) for pick in (np.minimum, np.maximum))
         ending = (count == longer - shorter) & (count > 0) & (shorter >= np.maximum(longer / 2, 4))
-        common = cpdist(*self._strings(one[ending], other[ending]), scorer=Postfix.similarity)
+        common = cpdist(self.strings(one[ending]), self.strings(other[ending]), scorer=Postfix.similarity)
         ending[ending] = common == shorter[ending]
         return np.select([one == other, ending], [1, 0.8], slip), {"equal": one == other, "edits": edits}
 

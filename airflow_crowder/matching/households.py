@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from airflow_crowder.matching.fields import DateField, Field, TextField
-from airflow_crowder.matching.weighting import UNLIKE, identifies
+from airflow_crowder.matching.fields import DateField, Field, TextField, identifies
+from airflow_crowder.matching.weighting import UNLIKE
 from airflow_crowder.model.arrays import Flags, Floats
 
 _STREET_ADDRESS = r"^\d+[a-z]? \S*[a-z]\S* |[a-z] \d+[a-z]?$"

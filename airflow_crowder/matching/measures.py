@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from airflow_crowder.matching.fields import Measures
+from airflow_crowder.matching.names import Names
 from airflow_crowder.matching.whole_record import WholeRecord
 from airflow_crowder.model.arrays import Flags, Floats, Ints
 from airflow_crowder.model.pairs import Pairs
@@ -31,7 +32,7 @@ class Measured:
         return np.append(found, np.ones(self.levels.shape[1] - len(found)))
 
 
-def measure(table: WholeRecord, pairs: Pairs) -> Measured:
+def measure(table: WholeRecord, names: Names, pairs: Pairs) -> Measured:
     similarities, columns, per_field = [], [], []
     identical = np.ones(len(pairs), bool)
     for field in table.fields:
@@ -44,9 +45,9 @@ def measure(table: WholeRecord, pairs: Pairs) -> Measured:
             _level(filled),
         ]
         identical &= field.value[pairs.left] == field.value[pairs.right]
-    whole = table.compare(pairs.left, pairs.right)
-    columns += map(_level, [*whole.values(), identical])
     similarity = np.array(similarities, np.float32).T
+    whole = table.compare(pairs.left, pairs.right) | names.amend(similarity, pairs)
+    columns += map(_level, [*whole.values(), identical])
     return Measured(pairs, similarity, whole, identical, np.array(columns).T, per_field)
 
 

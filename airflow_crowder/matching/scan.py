@@ -13,6 +13,7 @@ from airflow_crowder.matching.constraints import Constraints
 from airflow_crowder.matching.corpus import Corpus
 from airflow_crowder.matching.households import households
 from airflow_crowder.matching.measures import Measured, measure, together
+from airflow_crowder.matching.names import Names
 from airflow_crowder.matching.surroundings import best_per_record
 from airflow_crowder.matching.weighting import agreement, disagreement, field_weights, sibling_penalties
 from airflow_crowder.model.arrays import Flags, Floats, Ints
@@ -77,6 +78,10 @@ class Scan:
         return Candidates(self.corpus, self.constraints, self.wanted)
 
     @cached_property
+    def names(self) -> Names:
+        return Names(self.corpus.fields)
+
+    @cached_property
     def coincidence(self) -> Coincidence:
         return Coincidence(self.corpus.fields)
 
@@ -106,7 +111,7 @@ def _pilot(count: int) -> list[Part]:
 
 def _measure(scan: Scan, part: Part) -> Measured:
     pairs = part if isinstance(part, Pairs) else scan.candidates.of(scan.candidates.rows[part], scan.effort)
-    return measure(scan.corpus.whole_record, pairs)
+    return measure(scan.corpus.whole_record, scan.names, pairs)
 
 
 def _fit(scan: Scan, measured: Measured) -> Scales:

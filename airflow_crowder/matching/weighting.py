@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from airflow_crowder.matching.fields import Field, TextField
+from airflow_crowder.matching.fields import Field, TextField, identifies, telling_of
 from airflow_crowder.matching.measures import Measured
 from airflow_crowder.matching.surroundings import best_per_record
 from airflow_crowder.model.arrays import Flags, Floats
@@ -12,12 +12,10 @@ from airflow_crowder.model.pairs import Pairs
 
 _WHOLE_RECORD_SHARE, _MODEL_NUMBER_BONUS = 0.2, 0.1
 _BLANK_AS_DISAGREEMENT = 0.3
-_TELLING_ENTROPY = 4.5
 # Fields that agree among neighbours, such as postcode and town, must not silence those that tell them apart.
 _LEAST_RELIABILITY = 0.6
 _CLOSE, UNLIKE = 0.5, 0.25
 _UNLIKE_PENALTY, _SMALL_SHARE, _SIBLING_PENALTY = 0.9, 0.15, 0.4
-_SMALL_TABLE, _TELLING_CHARACTERS = 100, 12
 
 
 def field_weights(
@@ -94,18 +92,6 @@ def disagreement(fields: Sequence[Field], siblings: Floats, measured: Measured) 
 def _siblings(unlike: Flags, close: Flags) -> float:
     """The penalty for differing where most ``close`` pairs do, as the members of a family do in their names."""
     return _SIBLING_PENALTY * float(np.clip(4 * unlike[close].sum() / (close.sum() + 5) - 1, 0, 1))
-
-
-def identifies(field: Field) -> bool:
-    return field.weight == 1 and telling_of(field) > 0.7
-
-
-def telling_of(field: Field) -> float:
-    """How well a field tells records apart. A small table cannot show that, so there length stands in."""
-    size = len(field.value)
-    varied = np.clip(field.entropy / min(_TELLING_ENTROPY, 0.8 * np.log(size + 1)), 0.05, 1) ** 2
-    characters = field.mean_length
-    return float(varied * min(characters / _TELLING_CHARACTERS, 1) ** (_SMALL_TABLE / (_SMALL_TABLE + size)))
 
 
 def _mutually_best(pairs: Pairs, score: Floats) -> Flags:
