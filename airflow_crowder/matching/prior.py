@@ -16,6 +16,7 @@ _ALONE, _CONTESTED = (0.48, 14.0), (0.2, 20.0)
 _ASSUMED_PREVALENCE, _ASSUMED_RECORDS = 0.8, 20
 _MOST_LOWERED = 4.0
 _ONE_PAIR = 0.15  # a little under the smoothed density of two records
+_MANY, _GAP = 0.1, 0.7
 _STEPS, _NEAR, _HIGHEST = 100, 0.15, 0.85
 
 
@@ -74,6 +75,8 @@ def _threshold(best: Floats, usual: float, cautious: float) -> float:
     A threshold on the lower hump's slope moves to its foot.
     """
     density = gaussian_filter1d(np.histogram(best.clip(max=1), _STEPS, (0, 1))[0].astype(float), 4)
+    if usual >= _ALONE[0] and _set_off(density, usual):
+        cautious = usual
     starts = [usual, cautious]
     if density[int((usual + 2 * _NEAR) * _STEPS) :].sum() > density.sum() / 2:
         # With most records far above it, a hump just past the threshold is the lower one.
@@ -90,6 +93,17 @@ def _threshold(best: Floats, usual: float, cautious: float) -> float:
         foot = max(foot, 0.1 * density.max())
         return max(cautious, (start + int(np.argmax(density[start:] < foot))) / _STEPS)
     return cautious
+
+
+def _set_off(density: Floats, threshold: float) -> bool:
+    """Whether a gap parts many records above the threshold from the bulk. Look-alikes are the tail of that."""
+    step, bulk = int(threshold * _STEPS), int(np.argmax(density))
+    above = density[step:]
+    return (
+        bulk < step
+        and above.sum() > _MANY * density.sum()
+        and density[bulk : step + 1].min() < _GAP * above.max()
+    )
 
 
 def _peak(density: Floats, threshold: float, within: float) -> float:
