@@ -68,7 +68,7 @@ def test_a_killed_run_gives_the_ids_and_the_log_of_one_left_alone(write_job, tmp
     ("broken", "message"),
     [
         (lambda table: table[:40], r"165 of the 205 published records are no longer in the input"),
-        (lambda table: table.assign(id="0" + table.id), "205 of the 205 published"),
+        (lambda table: table.assign(id="0" + table.id), r"205 of the 205 .*'S\d+' is now '0S\d+'"),
         (lambda table: table.assign(name="NULL"), "the column 'name' is blank or .* in 100% of the records"),
         (lambda table: table.assign(phone="#REF!"), "the column 'phone' is blank or .* in 100%"),
         (lambda table: table.drop(columns="phone"), "the column 'phone' is blank"),
@@ -85,6 +85,7 @@ def test_a_failed_load_is_held_back_until_it_is_accepted(write_job, tmp_path, re
             run(job, accept="another")
         assert (tmp_path / "out.csv").read_bytes() == published
         assert export(job).equals(good)
+        assert status(job)["stop_reason"] == "input held back"
         return re.search(r"--accept (\w+)", str(raised.value))[1]
 
     held()
@@ -94,6 +95,7 @@ def test_a_failed_load_is_held_back_until_it_is_accepted(write_job, tmp_path, re
     accepted = run(job, accept=held())
     assert accepted.id.tolist() == broken(records).id.tolist()
     assert run(job).equals(accepted)
+    assert status(job)["stop_reason"] != "input held back"
 
 
 def test_one_source_that_fails_is_noticed_and_the_command_accepts_it(write_job, tmp_path, records):

@@ -65,6 +65,16 @@ def test_the_text_goes_from_all_that_we_wrote_and_stays_out(write_job, tmp_path,
     assert run(job).set_index("id").entity_id.equals(after)
 
 
+def test_an_export_still_counts_and_represents_what_is_left(tmp_path):
+    run(job := job_for("review", tmp_path))
+    with open_job(job) as resources:
+        before = export(resources, str(tmp_path / "out.csv"), representative=True).to_pandas()
+        gone = before[before.is_representative & (before.entity_size == 2)].iloc[0]
+        forget(resources, [gone.id])
+    left = pd.read_csv(tmp_path / "out.csv").query("entity_id == @gone.entity_id")
+    assert left[["entity_size", "is_representative"]].values.tolist() == [[1, True]]
+
+
 def test_it_works_while_the_input_is_gone_and_refuses_an_unknown_id(tmp_path):
     run(job := job_for("review", tmp_path))
     (tmp_path / "records.csv").unlink()

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from asyncio import run as run_async
+from datetime import timedelta
 from importlib.resources import files
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,16 +12,18 @@ from types import SimpleNamespace
 import pytest
 from fastapi.testclient import TestClient
 
-from airflow_crowder import InputError, Job, run
+from airflow_crowder import InputError, Job, run, status
 from airflow_crowder.api import open_job
 from airflow_crowder.hooks.dask import DaskHook
 from airflow_crowder.hooks.ledger import LedgerHook
 from airflow_crowder.plugin.registry import Listing
 from airflow_crowder.review.app import review_app
+from airflow_crowder.stages import watch
 from airflow_crowder.stages.stewardship import decide
 from airflow_crowder.stages.watch import reason_to_wake, waiting_state
 from airflow_crowder.store.decisions import Action
 from airflow_crowder.triggers.answers import AnswersTrigger
+from tests.people import Reviewers
 from tests.processes import crowder
 
 DAGS = Path(__file__).parent.parent / "dags"
@@ -95,6 +98,20 @@ def test_a_decision_made_before_the_wait_began_ends_it(write_job):
         assert reason_to_wake(resources, **waiting_state(resources)) is None
         decide(resources, Action.MERGE, "S00001", "S00002", "ann")
         assert reason_to_wake(resources, **waiting_state(resources)) == "decisions"
+
+
+def test_a_few_answers_end_a_wait_once_the_reviewer_has_paused(write_job, tmp_path, monkeypatch):
+    run(job := write_job(crowd="review"))
+    with open_job(job) as resources:
+        state = waiting_state(resources)
+        Reviewers().answer(job, Reviewers().standing(job)[0], "yes")
+        assert reason_to_wake(resources, **state) is None
+        monkeypatch.setattr(watch, "PAUSE", timedelta(0))
+        assert reason_to_wake(resources, **state) == "answers"
+        assert "not yet applied: 1" in crowder("export", job, "--to", tmp_path / "out.csv").stderr
+        run(job)
+        assert reason_to_wake(resources, **waiting_state(resources)) is None
+    assert status(job)["answers_not_applied"] == 0
 
 
 def test_a_user_sees_only_the_jobs_of_dags_that_they_may_read(monkeypatch):

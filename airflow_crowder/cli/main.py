@@ -116,8 +116,11 @@ def export(job: Path, to: str, representative: bool) -> None:
     """Write a row per record, with its entity and its fields."""
     with opened(job) as resources:
         from airflow_crowder.stages.export import export
+        from airflow_crowder.stages.status import status
 
         click.echo(f"Wrote {len(export(resources, to, representative=representative)):,} records to {to}")
+        if later := status(resources)["answers_not_applied"]:
+            click.echo(f"Answers not yet applied: {later:,}. The next run applies them.", err=True)
 
 
 @crowder.command()

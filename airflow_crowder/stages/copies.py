@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -61,7 +62,19 @@ def _without(file: File, records: Sequence[RecordId]) -> pa.Table | bytes | None
     ids = pa.table({"source": [r.source for r in records], "id": [r.id for r in records]})
     as_written = [RecordId(**row) for row in without_formulas(ids, file).to_pylist()]
     gone = Records(pa.table(index), table).among(as_written)
-    return table.filter(~gone) if gone.any() else None
+    return _recounted(table.filter(~gone)) if gone.any() else None
+
+
+def _recounted(table: pa.Table) -> pa.Table:
+    """With its entities' present sizes. One that lost its representative is stood for by its first record."""
+    _, first, entity, size = np.unique(table["entity_id"].to_numpy(), True, True, True)
+    ours = {"entity_size": size[entity]}
+    if "is_representative" in table.column_names and table["is_representative"].type == pa.bool_():
+        ours["is_representative"] = marks = table["is_representative"].to_numpy().copy()
+        marks[first[np.bincount(entity, marks, len(first)) == 0]] = True
+    for name, values in ours.items():
+        table = table.set_column(table.column_names.index(name), name, pa.array(values))
+    return table
 
 
 def _typed(text: pa.Table) -> pa.Table:

@@ -65,7 +65,8 @@ def _require_known(resources: Resources, named: Mapping[str, RecordId]) -> None:
         if record not in known and not held_by_copies(resources, record):
             example = str(resources.records(snapshot).ids_at(np.array([0]))[0])
             raise InputError(
-                f"The job holds nothing of {name!r}. Name a record by its id, such as {example!r}."
+                f"The job holds nothing of {name!r}, so no record was forgotten. "
+                f"Leave it out, or name a record by its id, such as {example!r}."
             )
 
 

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airflow_crowder.errors import InputError
 from airflow_crowder.matching.text import clean
 from airflow_crowder.model.arrays import Ints
 from airflow_crowder.model.records import Records, positions_of
 from airflow_crowder.stages.changes import Changes
+from airflow_crowder.store.ledger import Ledger
 
 # Fewer records than this prove nothing.
 _FEW = 10
@@ -18,18 +21,18 @@ _MOST_GONE, _MOST_MOVED = 1 / 3, 0.25
 _USUALLY_FILLED, _LEAST_STILL_FILLED = 0.1, 0.2
 _SAMPLE = 1000
 _CODE_CHARACTERS = 8
+HELD_BACK = "input held back"
 
 
-class Held(InputError):
+def hold_back(ledger: Ledger, reason: str, content: str) -> NoReturn:
     """The input may be broken, so it takes a person's word to publish it."""
-
-    def __init__(self, reason: str, content: str) -> None:
-        code = acceptance_code(content)
-        super().__init__(
-            f"Held back: {reason}. The published table stays as it was. If a load failed upstream, repair the "
-            f"input and run again. If this is right, accept it with `crowder run JOB --accept {code}`, or start "
-            f'the DAG with the configuration {{"accept": "{code}"}}.'
-        )
+    ledger.note_stop(HELD_BACK)
+    code = acceptance_code(content)
+    raise InputError(
+        f"Held back: {reason}. The published table stays as it was. If a load failed upstream, repair the "
+        f"input and run again. If this is right, accept it with `crowder run JOB --accept {code}`, or start "
+        f'the DAG with the configuration {{"accept": "{code}"}}.'
+    )
 
 
 def acceptance_code(content: str) -> str:
@@ -47,7 +50,8 @@ def missing_records(published: Records, records: Records, *, were_batches: bool)
     for origin, count, total in [("", gone.sum(), len(gone)), *((o, n, had[o]) for o, n in lost.items())]:
         if count >= _FEW and count >= _MOST_GONE * total:
             where = f" from {origin!r}" if origin else ""
-            yield f"{count:,} of the {total:,} published records{where} are no longer in the input"
+            why = _renamed(Records(published.index.filter(gone), pa.table({})), records)
+            yield f"{count:,} of the {total:,} published records{where} are no longer in the input{why}"
 
 
 def blank_columns(earlier: Records, records: Records, columns: Sequence[str]) -> Iterator[str]:
@@ -75,6 +79,16 @@ def mass_move(changes: Changes, answered: Ints) -> Iterator[str]:
     unexplained = len(moved) - len(changes.added) - len(changes.removed)
     if unexplained >= _FEW and unexplained > _MOST_MOVED * stayed:
         yield f"the new input would move {len(changes.moved):,} of {stayed:,} records to another entity"
+
+
+def _renamed(gone: Records, records: Records) -> str:
+    """As when a spreadsheet has dropped the ids' leading zeros."""
+    now = pc.index_in(gone.index["hash"], records.index["hash"].combine_chunks()).fill_null(-1).to_numpy()
+    back = np.flatnonzero(now >= 0)
+    if 2 * len(back) < len(gone):
+        return ""
+    old, new = gone.ids_at(back[:1])[0], records.ids_at(now[back[:1]])[0]
+    return f", but most are there under other ids ({str(old)!r} is now {str(new)!r}) and would lose their answers"
 
 
 def _counts(values: pa.ChunkedArray) -> Counter[str]:

@@ -1,6 +1,7 @@
 """Load the records, and compare what is new in them."""
 
 from airflow_crowder.stages.export import require_not_an_input
+from airflow_crowder.stages.guard import HELD_BACK
 from airflow_crowder.stages.load_batches import load_batches
 from airflow_crowder.stages.load_table import load_table
 from airflow_crowder.stages.resources import Resources, Summary, committing
@@ -12,4 +13,7 @@ def load(resources: Resources, accept: str | None = None) -> Summary:
     job = resources.job
     for output in (job.published_location, job.change_log_location(1)):
         require_not_an_input(job, output)
-    return (load_batches if job.streams else load_table)(resources, (accept or "").strip().lower() or None)
+    loaded = (load_batches if job.streams else load_table)(resources, (accept or "").strip().lower() or None)
+    if (entry := resources.ledger.entry()) and entry.stop_reason == HELD_BACK:
+        resources.ledger.note_stop(None)
+    return loaded

@@ -11,7 +11,7 @@ from airflow_crowder.model.arrays import Flags
 from airflow_crowder.model.records import RecordId, Records, stacked
 from airflow_crowder.presets.base import Earlier
 from airflow_crowder.stages import intake
-from airflow_crowder.stages.guard import Held, acceptance_code, blank_columns
+from airflow_crowder.stages.guard import acceptance_code, blank_columns, hold_back
 from airflow_crowder.stages.resources import Resources, Summary, digest
 from airflow_crowder.store.erasure import forgotten_ids
 from airflow_crowder.store.snapshots import Part, Snapshot
@@ -95,7 +95,7 @@ def _store(
         )
         if accept != acceptance_code(content):
             for reason in blank_columns(last, records, intake.watched_columns(resources.job, snapshot)):
-                raise Held(f"in {batch}, {reason}", content)
+                hold_back(resources.ledger, f"in {batch}, {reason}", content)
         rows = index["row"].to_numpy() + stream.index["row"][-1].as_py() + 1
         index = index.set_column(index.column_names.index("row"), "row", pa.array(rows))
         text = stacked([last.text.slice(0, 0), text])

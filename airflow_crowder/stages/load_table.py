@@ -11,7 +11,7 @@ from airflow_crowder.model.questions import State
 from airflow_crowder.model.records import Records, positions_of
 from airflow_crowder.presets.base import Earlier
 from airflow_crowder.stages import intake
-from airflow_crowder.stages.guard import Held, acceptance_code, blank_columns, missing_records
+from airflow_crowder.stages.guard import acceptance_code, blank_columns, hold_back, missing_records
 from airflow_crowder.stages.history import place
 from airflow_crowder.stages.resources import Resources, Summary, digest
 from airflow_crowder.store.erasure import forgotten_ids
@@ -47,7 +47,7 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
             missing_records(expected, records, were_batches=bool(base.facts["batches"])),
             blank_columns(expected, records, columns),
         ):
-            raise Held(reason, content)
+            hold_back(resources.ledger, reason, content)
 
     scored = read_scores(job.pairs, job.encoding, records) if job.pairs else None
     scores = (scored[0].codes.tobytes(), scored[1].tobytes()) if scored else ()

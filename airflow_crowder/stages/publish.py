@@ -8,7 +8,7 @@ import numpy as np
 from airflow_crowder.errors import InputError
 from airflow_crowder.stages.changes import Changes
 from airflow_crowder.stages.export import entity_table
-from airflow_crowder.stages.guard import Held, acceptance_code, mass_move
+from airflow_crowder.stages.guard import acceptance_code, hold_back, mass_move
 from airflow_crowder.stages.resources import Resources, Summary, committing, digest
 from airflow_crowder.store.snapshots import Part, Snapshot
 from airflow_crowder.tables.locations import locate
@@ -72,7 +72,7 @@ def _require_explained(resources: Resources, changes: Changes) -> None:
             pairs = history.ballots.pairs, history.decisions.pairs
             answered = np.concatenate([end for some in pairs for end in (some.left, some.right)])
         for reason in mass_move(changes, answered):
-            raise Held(reason, now["content"])
+            hold_back(resources.ledger, reason, now["content"])
 
 
 def _write_log(resources: Resources, snapshot: Snapshot) -> Snapshot:

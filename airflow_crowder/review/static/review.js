@@ -57,12 +57,15 @@ async function entitiesOf(...records) {
 
 // Answering
 
+const HELD_BACK = "input held back";
+
 function whyEmpty() {
   if (state.crowd !== "review") return `This job's questions go to its ${state.crowd} crowd.`;
   if (!job.may_vote) return "You may look at this job, but not answer.";
   if (unsent) return "Fetching the next question…";
   if (state.open_questions) return "The open questions are with other people.";
   if (state.reserved_questions) return "The next questions are chosen, and show once they are approved and posted.";
+  if (state.stop_reason === HELD_BACK) return "No more questions come until the input is repaired or accepted.";
   if (["cancelled", "not approved"].includes(state.stop_reason)) return `The last questions were ${state.stop_reason}. The next run asks again.`;
   if (!state.budget_left) return "All done: the budget is spent. Thank you.";
   if (state.stop_reason && state.stop_reason !== "waiting for people") return `All done: ${state.stop_reason}. Thank you.`;
@@ -78,6 +81,8 @@ function render() {
     `${answers}${state.budget === null ? "" : ` of ${state.budget}`} answers`,
     `${state.records.toLocaleString()} records in ${state.entities.toLocaleString()} entities`,
     ...estimate,
+    ...(state.estimated_f1 < state.first_estimate ? ["answers have raised doubts, which the next ones test"] : []),
+    ...(state.stop_reason === HELD_BACK ? ["the latest input was held back as suspect"] : []),
   ].join(" · ");
   Object.assign($("bar"), { max: state.budget || answers + state.open_questions || 1, value: answers });
   $("instructions").textContent = state.instructions;
@@ -188,7 +193,7 @@ async function choose(chosen) {
 async function start() {
   const { user, jobs } = await call("jobs");
   $("user").textContent = user;
-  if (!jobs.length) return notify("No job that you may see has run yet.");
+  if (!jobs.length) return notify("There is no job to show. A job appears here once its DAG has run, if you may see that DAG.");
   $("job").append(...jobs.map(({ name }) => element("option", {}, name)));
   $("job").onchange = reported(() => {
     $("job").blur();
