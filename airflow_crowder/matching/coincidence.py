@@ -1,6 +1,7 @@
 """How far chance explains what two records share. A large table has several John Smiths in London.
 
-This is Fellegi and Sunter's weight of a pair, from the values' own frequencies, used only as a ceiling.
+This is Fellegi and Sunter's weight of a pair, from the values' own frequencies. It takes the fields to be
+independent, which they seldom are, so it is only a ceiling and a nudge.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from airflow_crowder.model.arrays import Floats
 # Log-odds: that a record has a duplicate, and that one differs wholly in a field that identifies it.
 _HAS_DUPLICATE, _WHOLLY_DIFFERS = -1, -3
 _NEARLY_EQUAL, _FEWEST_OTHERS, _FEWEST_FIELDS = 0.9, 0.2, 3
+# Similarity per unit of those log-odds, and how many of them count.
+_NUDGE, _MOST_ODDS = 0.018, 8
 
 
 class Coincidence:
@@ -25,19 +28,30 @@ class Coincidence:
         self._applies = len(fields) >= _FEWEST_FIELDS and all(field.is_short for field in fields)
         self._surprise = _surprise(fields) if self._applies else []
 
-    def ceiling(self, measured: Measured) -> Floats:
-        """The highest similarity that each pair has earned."""
-        pairs, similarities = measured.pairs, measured.similarities
+    def against(self, measured: Measured, weights: Floats, agreeing: Floats, differing: Floats) -> Floats:
+        """What to take from ``agreeing``, given that the fields' differences take ``differing``."""
         if not self._applies:
-            return np.full(len(pairs), np.inf, np.float32)
+            return differing
+        pairs, similarities = measured.pairs, measured.similarities
         unlike = np.nan_to_num(1 - similarities / UNLIKE).clip(0) * list(map(identifies, self._fields))
-        odds = _HAS_DUPLICATE - np.log(self._size) + _WHOLLY_DIFFERS * unlike.max(axis=1)
-        for field, surprise, similarity in zip(self._fields, self._surprise, similarities.T, strict=True):
-            commoner = np.minimum(surprise[field.value[pairs.left]], surprise[field.value[pairs.right]])
-            odds += np.nan_to_num(similarity) * commoner
+        shared = np.nan_to_num(similarities)
+        for field, surprise, column in zip(self._fields, self._surprise, shared.T, strict=True):
+            column *= np.minimum(surprise[field.value[pairs.left]], surprise[field.value[pairs.right]])
+
+        def odds(by: Floats) -> Floats:
+            return (
+                _HAS_DUPLICATE
+                - np.log(self._size)
+                + shared @ by
+                + _WHOLLY_DIFFERS * (unlike * by).max(axis=1)
+            )
+
+        nudge = _NUDGE * odds(weights).clip(-_MOST_ODDS, _MOST_ODDS)
+        unearned = agreeing - similarity_at(odds(np.ones(len(weights))))
         # Where nothing differs, nothing could tell the two apart.
         alike = measured.identical | (similarities >= _NEARLY_EQUAL).all(axis=1)
-        return np.where(alike, np.inf, similarity_at(odds)).astype(np.float32)
+        found = np.where(alike, differing - nudge.clip(0), np.maximum(differing - nudge, unearned))
+        return found.astype(np.float32)
 
 
 def _surprise(fields: Sequence[Field]) -> list[Floats]:

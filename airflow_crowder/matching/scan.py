@@ -135,7 +135,7 @@ def _compare(scan: Scan, task: tuple[Part, Scales | None]) -> Found:
         enough, rows = np.full(pairs.size, DISSIMILAR_IF_LARGE, np.float32), scan.candidates.rows[part]
         enough[rows] = best_per_record(pairs, agreeing, 0)[rows].clip(1e-6, DISSIMILAR_IF_LARGE)
         kept = agreeing >= np.minimum(enough[pairs.left], enough[pairs.right])
-    unearned = agreeing - scan.coincidence.ceiling(measured)
-    against = np.maximum(disagreement(fields, scales.siblings, measured), unearned)
+    differing = disagreement(fields, scales.siblings, measured)
+    against = scan.coincidence.against(measured, scales.weights, agreeing, differing)
     levels = scan.shelf.put("measures", {"levels": measured.levels[kept].ravel()})
     return Found(pairs[kept], agreeing[kept], against[kept], measured.identical[kept], levels, scales)
