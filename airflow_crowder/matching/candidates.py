@@ -30,7 +30,7 @@ class Effort(NamedTuple):
 
 THOROUGH = Effort()
 AMONG_RIVALS = Effort(screen=8)  # pairs that compete can match with less in common
-BRISK = Effort((8, 10), (5, 3), (3, 2), screen=2)
+BRISK = Effort((8, 5), (5, 2), (3, 2), screen=2)
 
 
 class _Sorted(NamedTuple):

@@ -19,6 +19,7 @@ _HAS_DUPLICATE, _WHOLLY_DIFFERS = -1, -3
 _NEARLY_EQUAL, _FEWEST_OTHERS, _FEWEST_FIELDS = 0.9, 0.2, 3
 # Similarity per unit of those log-odds, and how many of them count.
 _NUDGE, _MOST_ODDS = 0.018, 8
+_LEEWAY = 2  # no field weighs more than 1, so the weighted odds run low
 
 
 class Coincidence:
@@ -46,7 +47,7 @@ class Coincidence:
                 + _WHOLLY_DIFFERS * (unlike * by).max(axis=1)
             )
 
-        nudge = _NUDGE * odds(weights).clip(-_MOST_ODDS, _MOST_ODDS)
+        nudge = _NUDGE * (odds(weights) + _LEEWAY).clip(-_MOST_ODDS, _MOST_ODDS)
         unearned = agreeing - similarity_at(odds(np.ones(len(weights))))
         # Where nothing differs, nothing could tell the two apart.
         alike = measured.identical | (similarities >= _NEARLY_EQUAL).all(axis=1)
