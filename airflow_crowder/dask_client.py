@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 CONNECT_SECONDS = 30
 FIRST_WORKER_SECONDS = 900  # a cloud may have to start a machine
 _VERSION = "airflow_crowder:__version__"
+# By Dask's default a worker gives each freed array back to the system, which makes our parts half again as slow.
+_MALLOC = {"MALLOC_TRIM_THRESHOLD_": 256_000_000, "MALLOC_MMAP_THRESHOLD_": 32_000_000}
 
 
 def reach(settings: Dask, cleanup: ExitStack) -> Client:
@@ -36,6 +38,8 @@ def reach(settings: Dask, cleanup: ExitStack) -> Client:
 
 def start_local(workers: int, cleanup: ExitStack) -> Client:
     log.info("Starting %d Dask workers", workers)
+    for name, size in _MALLOC.items():
+        os.environ.setdefault(name, str(size))  # the workers inherit it
     # LocalCluster's workers would run the `airflow` script again.
     cluster = SubprocessCluster(
         host="127.0.0.1",

@@ -15,3 +15,5 @@ RUN sed -i '/^python-dateutil==/d' /tmp/source/constraints.txt \
 
 # Compiled kernels need a writable folder, also under a read-only root.
 ENV NUMBA_CACHE_DIR=/tmp/numba
+# Dask's default makes workers give each freed array back to the system, which is slow.
+ENV MALLOC_TRIM_THRESHOLD_=256000000 MALLOC_MMAP_THRESHOLD_=32000000

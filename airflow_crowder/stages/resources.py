@@ -96,15 +96,7 @@ class Resources:
         return {part: self.snapshots.open(snapshot, part) for part in snapshot.facts["compared_parts"]}
 
     def preset(self, records: Records) -> "Preset":
-        # Imported here, so that stages without algorithms do not pay for loading Numba.
-        from airflow_crowder.presets.default import DefaultPreset
-        from airflow_crowder.presets.paper import PaperPreset
-        from airflow_crowder.presets.stream import StreamPreset
-
-        preset = (
-            StreamPreset if self.job.streams else PaperPreset if self.job.preset == "paper" else DefaultPreset
-        )
-        return self._keep("preset", records, lambda: preset(self.job, records))
+        return self._keep("preset", records, lambda: _preset(self.job, records))
 
     def crowd(self, records: Records) -> "Crowd":
         from airflow_crowder.crowds.connect import connect
@@ -164,6 +156,21 @@ def digest(*inputs: Any) -> str:
             value if isinstance(value, bytes) else json.dumps(value, sort_keys=True, default=str).encode()
         )
     return state.hexdigest()
+
+
+def _preset(job: Job, records: Records) -> "Preset":
+    """Imported here, so that no stage pays for loading algorithms that it does not run."""
+    if job.streams:
+        from airflow_crowder.presets.stream import StreamPreset
+
+        return StreamPreset(job, records)
+    if job.preset == "paper":
+        from airflow_crowder.presets.paper import PaperPreset
+
+        return PaperPreset(job, records)
+    from airflow_crowder.presets.default import DefaultPreset
+
+    return DefaultPreset(job, records)
 
 
 def _ledger_url(job: Job, override: str | None) -> str:
