@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 import yaml
+from distributed import get_task_stream
 
 from airflow_crowder.dask_client import start_local
 from benchmarks.common import Cost, print_table, timed
@@ -72,23 +73,35 @@ def runs(tables: list[Table], splink: str | None) -> Rows:
 
 
 def workers(tables: list[Table], _: str | None) -> Rows:
-    yield ["Records", "Dask", "Seconds", "GB in all", "F1"]
+    yield ["Records", "Dask", "Seconds", "Of which on workers", "GB in all", "F1"]
     smallest, largest = tables[0], tables[-1]
     for count in (1, 2):
         with ExitStack() as cleanup:
-            address = start_local(count, cleanup).cluster.scheduler_address
+            client = start_local(count, cleanup)
+            address = client.cluster.scheduler_address
             smallest.run("first.csv", address)  # a standing cluster has loaded its code
-            seconds = largest.run("first.csv", address).seconds
-        yield [f"{largest.size:,}", f"A standing cluster of {count}", f"{seconds:.1f}", "", largest.f1()]
+            with get_task_stream(client) as stream:
+                seconds = largest.run("first.csv", address).seconds
+        times = f"{seconds:.1f}", f"{_busy_seconds(stream.data):.1f}"
+        yield [f"{largest.size:,}", f"A standing cluster of {count}", *times, "", largest.f1()]
     with peak_memory() as peak:
         seconds = largest.run("first.csv", {"workers": 2}).seconds
     yield [
         f"{largest.size:,}",
         "2 local workers, with their start",
         f"{seconds:.1f}",
+        "",
         f"{peak():.2f}",
         largest.f1(),
     ]
+
+
+def _busy_seconds(tasks: list[dict[str, Any]]) -> float:
+    """For how long any worker was at work."""
+    total = end = 0.0
+    for start, stop in sorted((step["start"], step["stop"]) for task in tasks for step in task["startstops"]):
+        total, end = total + max(stop - max(start, end), 0), max(end, stop)
+    return total
 
 
 def answers(tables: list[Table], _: str | None) -> Rows:
