@@ -100,7 +100,7 @@ def test_a_birth_date_finds_those_who_moved_where_nobody_shares_a_home(groups):
     "slip",
     [
         lambda table: table.assign(given=table.surname, surname=table.given),
-        lambda table: table.assign(given=table.given.str[0] + ".", postcode=""),
+        lambda table: table.assign(given=table.given.str[0] + ".", postcode="", city="Elsewhere"),
     ],
     ids=["swapped", "initial"],
 )
