@@ -209,11 +209,8 @@ def _mark(sieve: Ints, codes: Ints, count: int, held: int) -> None:
 def _overlap(terms: Terms, left: Ints, right: Ints) -> tuple[Floats, Floats]:
     cosines, within = np.zeros(len(left), np.float32), np.zeros(len(left), np.float32)
     bag, theirs = empty_bag(terms), np.empty(terms.most, np.int64)
-    counted_in, held, bits = np.full(terms.most + 1, -1), -1, 0
-    sieve, size = (
-        np.zeros(1 << _SIEVE_BITS, np.uint8),
-        0,
-    )  # tells without a branch that most terms are not held
+    counted_in, held, bits, size = np.full(terms.most + 1, -1), -1, 0, 0
+    sieve = np.zeros(1 << _SIEVE_BITS, np.uint8)  # tells without a branch that most terms are not held
     for pair in range(len(left)):
         prefetch_text(terms, left, pair)
         prefetch_text(terms, right, pair)

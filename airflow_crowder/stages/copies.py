@@ -67,7 +67,9 @@ def _without(file: File, records: Sequence[RecordId]) -> pa.Table | bytes | None
 
 def _recounted(table: pa.Table) -> pa.Table:
     """With its entities' present sizes. One that lost its representative is stood for by its first record."""
-    _, first, entity, size = np.unique(table["entity_id"].to_numpy(), True, True, True)
+    _, first, entity, size = np.unique(
+        table["entity_id"].to_numpy(), return_index=True, return_inverse=True, return_counts=True
+    )
     ours = {"entity_size": size[entity]}
     if "is_representative" in table.column_names and table["is_representative"].type == pa.bool_():
         ours["is_representative"] = marks = table["is_representative"].to_numpy().copy()

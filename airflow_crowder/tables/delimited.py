@@ -102,20 +102,17 @@ def _find_header(lines: list[str], id_column: str) -> tuple[int, str]:
 
     Without such a line, the first with several cells is taken, and the missing column is reported against it.
     """
-    rows = {
-        separator: [next(csv.reader([line[:100_000]], delimiter=separator)) for line in lines]
-        for separator in _SEPARATORS
-    }
     widest = (0, 0, ",")
-    for number in range(len(lines)):
-        splits = {separator: [c for c in split[number] if c.strip()] for separator, split in rows.items()}
+    for number, line in enumerate(lines):
+        rows = {sep: next(csv.reader([line[:100_000]], delimiter=sep)) for sep in _SEPARATORS}
+        splits = {separator: [cell for cell in row if cell.strip()] for separator, row in rows.items()}
         for separator, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
             if len(cells) >= widest[0] and column_key(id_column) in (
                 column_key(c.strip(' "')) for c in cells
             ):
                 return number, separator
         # By all its cells, since a title fills only the first and may hold another separator.
-        separator = max(rows, key=lambda separator: len(rows[separator][number]))
+        separator = max(rows, key=lambda separator: len(rows[separator]))
         if len(splits[separator]) > widest[0] < 2:
             widest = (len(splits[separator]), number, separator)
     return widest[1:]
