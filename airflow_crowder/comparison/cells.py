@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.comparison.field import Field
+from airflow_crowder.comparison.values import Values, values_of
 from airflow_crowder.core.records import Records
-from airflow_crowder.text.values import Values, values_of
 
 Columns = tuple[str, ...]
 """The columns of one field. Most fields have one."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from airflow_crowder.comparison.cells import cleaned, format_of, origin_of
 from airflow_crowder.comparison.field import Field, field_class
+from airflow_crowder.comparison.values import Values
 from airflow_crowder.comparison.whole_record import WholeRecord, brief_fields, full_fields, joined
 from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
 from airflow_crowder.core.arrays import Ints
@@ -17,7 +18,6 @@ from airflow_crowder.core.executor import Executor, PickledWithoutCache
 from airflow_crowder.text.inverted_index import Index, Postings, index_for
 from airflow_crowder.text.strings import sort_order
 from airflow_crowder.text.terms import WORDS, Counts, Terms, terms_of
-from airflow_crowder.text.values import Values
 
 _NGRAM = 4
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from airflow_crowder.comparison.corpus import Corpus
 from airflow_crowder.comparison.field import Field
+from airflow_crowder.comparison.values import Values
 from airflow_crowder.comparison.whole_record import WholeRecord, brief_fields, full_fields, joined
 from airflow_crowder.core.array_store import InMemoryArrays
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.text.terms import Terms
-from airflow_crowder.text.values import Values
 
 
 @dataclass(frozen=True)

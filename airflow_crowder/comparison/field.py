@@ -15,6 +15,7 @@ from scipy.special import entr
 
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Part, Sample
+from airflow_crowder.comparison.values import Values
 from airflow_crowder.config.kinds import KINDS
 from airflow_crowder.core.arrays import Floats, Ints
 from airflow_crowder.text.alignment import KNOWN_FROM
@@ -22,7 +23,6 @@ from airflow_crowder.text.cleaning import clean_all
 from airflow_crowder.text.lexicon import Lexicon, taken
 from airflow_crowder.text.strings import as_bytes
 from airflow_crowder.text.terms import WORDS, Terms, terms_of
-from airflow_crowder.text.values import Values
 
 Measures = dict[str, Floats]
 """Named measures of likeness, each of shape (pairs,) and between 0 and 1."""

@@ -1,10 +1,12 @@
-"""How algorithms run the parts of their work, here or on Dask."""
+"""How algorithms run the parts of their work, on this process's threads or on Dask."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from airflow_crowder.core.array_store import IN_MEMORY, ArrayStore
 from airflow_crowder.core.progress import track
+from airflow_crowder.core.threads import threaded
 
 Shared = TypeVar("Shared")
 Part = TypeVar("Part")
@@ -22,14 +24,17 @@ class Executor:
         *,
         activity: str,
         seconds: float,
+        interpreted: bool = False,
     ) -> Iterator[Result]:
         """Yield ``function(shared, part)`` for each part, in order.
 
         :param shared: The input of all parts. Calls in a row with the same one find its cached properties.
         :param activity: What to call the work in a progress bar.
         :param seconds: A rough cost on one core, from the input's size. It decides only where the work runs.
+        :param interpreted: Whether the work is mostly Python, or a user's. Threads are then not used.
         """
-        return track((function(shared, part) for part in parts), len(parts), activity)
+        results = threaded(partial(function, shared), parts, 0 if interpreted else seconds)
+        return track(results, len(parts), activity)
 
     def array_store(self, seconds: float) -> ArrayStore:
         """Return a store that both this process and whoever runs work of that cost can use."""

@@ -8,6 +8,7 @@ import pyarrow as pa
 from airflow_crowder.comparison.cells import cleaned_like, columns_of, joined_cells
 from airflow_crowder.comparison.field import field_class
 from airflow_crowder.comparison.roles import Role
+from airflow_crowder.comparison.values import Values
 from airflow_crowder.core.executor import spans
 from airflow_crowder.linking.choice import among_entities, names_of, per_row
 from airflow_crowder.linking.learned import learned
@@ -19,7 +20,6 @@ from airflow_crowder.scoring.lookup import Found, Lookup
 from airflow_crowder.scoring.mapping import Mapping
 from airflow_crowder.scoring.scored_pairs import NOT_A_CANDIDATE
 from airflow_crowder.store.snapshots import Snapshot
-from airflow_crowder.text.values import Values
 
 _ROWS_AT_ONCE = 2500
 _NEW_SOURCE = pa.array(["", "Look-up"], pa.large_string())  # no cleaned text has a capital

@@ -15,8 +15,9 @@ import airflow_crowder
 from airflow_crowder.config.job import Dask
 from airflow_crowder.core.array_store import IN_MEMORY, ArrayHandle, ArrayStore
 from airflow_crowder.core.errors import CrowderError
-from airflow_crowder.core.executor import IN_PROCESS, Executor, Part, Result, Shared
+from airflow_crowder.core.executor import Executor, Part, Result, Shared
 from airflow_crowder.core.progress import track
+from airflow_crowder.core.threads import usable_cores
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -29,13 +30,12 @@ log = logging.getLogger(__name__)
 WORTH_A_CLUSTER_SECONDS = 20
 # Enough to keep a large cluster busy, and few enough that an early stop wastes little.
 _PARTS_IN_FLIGHT = 256
-_MAX_LOCAL_WORKERS = 8
 
 
 class DaskExecutor(Executor):
     """An executor that runs an algorithm's parts on Dask, and yields their results in order.
 
-    Without a named cluster, small work stays in this process and large work starts local workers.
+    Without a named cluster, work runs on this process's threads, or if it is large on local workers.
 
     :param settings: The cluster, or the number of local workers.
     :param workspace: Returns the store through which large arrays reach the workers.
@@ -57,10 +57,13 @@ class DaskExecutor(Executor):
         *,
         activity: str,
         seconds: float,
+        interpreted: bool = False,
     ) -> Iterator[Result]:
         self._require_open()
-        if self._stays_here(seconds):
-            return IN_PROCESS.map(function, shared, parts, activity=activity, seconds=seconds)
+        if self._stays_here(seconds, interpreted):
+            return super().map(
+                function, shared, parts, activity=activity, seconds=seconds, interpreted=interpreted
+            )
         return track(self._on_cluster(function, shared, parts), len(parts), activity)
 
     def array_store(self, seconds: float) -> ArrayStore:
@@ -71,18 +74,19 @@ class DaskExecutor(Executor):
         self._cleanup.close()
         self._drop_shared()
 
-    def _stays_here(self, seconds: float) -> bool:
-        return not self._settings.names_a_cluster and (seconds < WORTH_A_CLUSTER_SECONDS or not self._workers)
+    def _stays_here(self, seconds: float, interpreted: bool = False) -> bool:
+        if self._settings.names_a_cluster:
+            return False
+        # Unless the job asks for workers, they start only for work that threads cannot share.
+        wanted = interpreted or self._settings.workers is not None
+        return not (wanted and seconds >= WORTH_A_CLUSTER_SECONDS and self._workers)
 
     @property
     def _workers(self) -> int:
         """The number of local workers. By default it is one per usable core, and none on a single core."""
         if self._settings.workers is not None:
             return self._settings.workers
-        from dask.system import cpu_count  # it knows a container's limit
-
-        cores = cpu_count()
-        return min(cores, _MAX_LOCAL_WORKERS) if cores > 1 else 0
+        return usable_cores() if usable_cores() > 1 else 0
 
     def _on_cluster(
         self, function: Callable[..., Result], shared: Any, parts: Sequence[Any]

@@ -11,6 +11,7 @@ from airflow_crowder.comparison.excerpt import excerpt_of
 from airflow_crowder.comparison.field import Field
 from airflow_crowder.comparison.names import SwappedNames
 from airflow_crowder.comparison.roles import Role
+from airflow_crowder.comparison.values import Values
 from airflow_crowder.comparison.vectors import WHOLE, ComparisonVectors, compare_pairs
 from airflow_crowder.core.array_store import IN_MEMORY, InMemoryArrays
 from airflow_crowder.core.arrays import Flags, Floats, Ints
@@ -24,7 +25,6 @@ from airflow_crowder.scoring.graph_features import best_per_record, top_per_reco
 from airflow_crowder.scoring.mapping import Mapping
 from airflow_crowder.scoring.network import shipped
 from airflow_crowder.scoring.prior import HOPELESS, Context, context_of, overview_of, prior_logit
-from airflow_crowder.text.values import Values
 
 _MOST_PARTNERS = 32  # of a stored record, that count as its surroundings
 # Rows are looked up because they may be there, which a table without duplicates cannot show. So at least the first

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from airflow_crowder.blocking.candidates import FAST, SCREENED, THOROUGH, Candidates, Effort
 from airflow_crowder.comparison.corpus import Corpus
@@ -19,6 +18,7 @@ from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import Executor, PickledWithoutCache, spans
 from airflow_crowder.core.pairs import Pairs
+from airflow_crowder.core.threads import blas
 from airflow_crowder.scoring.graph_features import best_per_record
 from airflow_crowder.scoring.network import inputs_of, mean_match_weight, shipped
 from airflow_crowder.scoring.prior import HOPELESS, PAIRS_AT_ONCE
@@ -138,15 +138,10 @@ def weigh(fields: Sequence[Field], vectors: ComparisonVectors, statistics: Stati
     """Return each pair's match weight in a table with these statistics."""
     (chosen, *described), weight = statistics, np.empty(len(vectors.pairs), np.float32)
     # Threads change the last bits of a product, and a Dask worker has another number of them than the task.
-    with _blas().limit(limits=1):
+    with blas().limit(limits=1):
         for span in spans(len(weight), PAIRS_AT_ONCE):
             weight[span] = mean_match_weight(shipped().first, inputs_of(vectors, chosen, span), *described)
     return safeguarded(weight, fields, vectors)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _sample(count: int) -> Ints:

@@ -105,6 +105,7 @@ def _gains_by_rerunning(
         [questions[span] for span in spans(len(questions), _QUESTIONS_PER_PART)],
         activity="scoring groups of questions",
         seconds=len(questions) * worlds.count * _SECONDS_PER_RERUN,
+        interpreted=True,
     )
     return np.concatenate(list(parts))
 

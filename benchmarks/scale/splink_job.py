@@ -29,7 +29,7 @@ HOME = compare.CustomComparison(
 
 
 def main(records: str, entities: str) -> None:
-    database = duckdb.connect(config={"threads": 1})
+    database = duckdb.connect()
     database.execute("create table people as from read_csv(?, all_varchar = true)", [records])
     settings = SettingsCreator(
         link_type="dedupe_only",

@@ -12,8 +12,8 @@ from airflow_crowder.comparison.field import Field, field_class
 from airflow_crowder.comparison.kinds.date import DateField
 from airflow_crowder.comparison.profile import profile
 from airflow_crowder.comparison.sample import Guess
+from airflow_crowder.comparison.values import values_of
 from airflow_crowder.config.kinds import KINDS
-from airflow_crowder.text.values import values_of
 from tests.support.texts import scribbles
 
 ROWS = range(60)

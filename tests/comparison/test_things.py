@@ -8,7 +8,7 @@ import pytest
 
 from airflow_crowder.comparison.field import field_class
 from airflow_crowder.comparison.profile import profile, profile_table
-from airflow_crowder.text.values import values_of
+from airflow_crowder.comparison.values import values_of
 
 ROWS = range(60)
 WORDS = [start + end for start in ["Brel", "Corv", "Dunm", "Falk", "Gorm", "Hult"] for end in "aeiouyrstz"]

@@ -15,10 +15,12 @@ from tests.support.graphs import mutual_best, random_graph
 from tests.support.processes import free_port
 
 
-def process_ids(settings, seconds):
+def process_ids(settings, seconds, **options):
     executor = cluster.DaskExecutor(settings)
     try:
-        return set(executor.map(lambda *_: os.getpid(), None, range(40), activity="", seconds=seconds))
+        return set(
+            executor.map(lambda *_: os.getpid(), None, range(40), activity="", seconds=seconds, **options)
+        )
     finally:
         executor.close()
 
@@ -42,7 +44,7 @@ def test_a_users_resolver_scores_the_same_on_workers(dask_address):
 
 
 def test_only_large_work_starts_local_workers(dask_address):
-    assert process_ids(Dask(workers=2), seconds=1) == {os.getpid()}
+    assert process_ids(Dask(workers=2), seconds=1) == process_ids(Dask(), seconds=1000) == {os.getpid()}
     assert os.getpid() not in process_ids(Dask(workers=1), seconds=1000)
     assert os.getpid() not in process_ids(Dask(address=dask_address), seconds=1)
 
@@ -55,7 +57,7 @@ def test_a_container_with_one_cpu_starts_no_workers(monkeypatch):
 
     monkeypatch.setattr("builtins.open", in_container)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
-    assert process_ids(Dask(), seconds=1000) == {os.getpid()}
+    assert process_ids(Dask(), seconds=1000, interpreted=True) == {os.getpid()}
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from airflow_crowder.comparison.field import field_class
-from airflow_crowder.text.values import values_of
+from airflow_crowder.comparison.values import values_of
 
 
 def columns(table):

@@ -2,10 +2,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from airflow_crowder.comparison.values import values_of
 from airflow_crowder.text.cleaning import as_codes, clean_all
 from airflow_crowder.text.parsing import as_number
 from airflow_crowder.text.strings import row_hashes
-from airflow_crowder.text.values import values_of
 from tests.support.texts import scribbles
 
 

@@ -12,10 +12,10 @@ from rapidfuzz.process import cpdist
 from airflow_crowder.comparison.field import Field, Measures, of_whole_table
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
+from airflow_crowder.comparison.values import Values
 from airflow_crowder.core.arrays import Floats, Ints
 from airflow_crowder.text.cleaning import as_codes
 from airflow_crowder.text.lexicon import taken
-from airflow_crowder.text.values import Values
 
 # However long a code is, a few other characters make it another code.
 _MOST_AFTER_EDITS = np.array([1, 0.6, 0.3, 0])

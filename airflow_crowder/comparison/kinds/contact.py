@@ -11,9 +11,9 @@ from airflow_crowder.comparison.field import Measures
 from airflow_crowder.comparison.kinds.code import CodeField
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
+from airflow_crowder.comparison.values import values_of
 from airflow_crowder.core.arrays import Floats, Ints
 from airflow_crowder.text.cleaning import as_codes, rewritten
-from airflow_crowder.text.values import values_of
 
 _MOST_MEMBERS = 8
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w")

@@ -11,10 +11,10 @@ from airflow_crowder.comparison.field import Measures
 from airflow_crowder.comparison.kinds.proper_name import NameField, is_worded
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
+from airflow_crowder.comparison.values import Values
 from airflow_crowder.core.arrays import Floats, Ints
 from airflow_crowder.text.cleaning import clean_all, replaced, unless_blank, with_words_replaced
 from airflow_crowder.text.numerals import LABELS, with_digits
-from airflow_crowder.text.values import Values
 
 _TAG = r"(?i)</?(?:i|b|em|strong|su[bp]|inf|span|p|br)\b[^<>]*>"
 _YEAR = r"(?P<before>\S)\s*\((?P<year>(?:1[89]|20)\d\d)(?:/[IVX]+)?\)"

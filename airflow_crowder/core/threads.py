@@ -1,0 +1,49 @@
+"""Using this machine's cores within one process. Compiled kernels, Arrow and NumPy all release the GIL."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import islice
+from typing import TypeVar
+
+import pyarrow as pa
+from threadpoolctl import ThreadpoolController
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+WORTH_THREADS_SECONDS = 0.2
+_MOST_CORES = 8
+
+
+def usable_cores() -> int:
+    """How many cores to work on: those within a container's limit and ``OMP_NUM_THREADS``, and at most eight."""
+    if (allowed := pa.cpu_count()) == 1:
+        return 1
+    from dask.system import cpu_count  # slow to import
+
+    return min(allowed, cpu_count(), _MOST_CORES)
+
+
+def threaded(function: Callable[[Part], Result], parts: Sequence[Part], seconds: float) -> Iterator[Result]:
+    """Yield ``function(part)`` for each part, in order. ``seconds`` is the rough cost of all on one core."""
+    if len(parts) < 2 or seconds < WORTH_THREADS_SECONDS or (threads := usable_cores()) == 1:
+        yield from map(function, parts)
+        return
+    with blas().limit(limits=1), ThreadPoolExecutor(threads, "crowder") as pool:
+        futures = (pool.submit(function, part) for part in parts)
+        ahead = deque(islice(futures, 4 * threads))  # results wait in memory for their turn
+        try:
+            while ahead:
+                result = ahead.popleft().result()
+                ahead.extend(islice(futures, 1))
+                yield result
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@cache
+def blas() -> ThreadpoolController:
+    """The control of the threads of matrix products."""
+    return ThreadpoolController().select(user_api="blas")
