@@ -27,6 +27,11 @@ class Competition:
         self.slots: Ints = np.zeros_like(ends)  # slot 0 has no limit
         codes = (ends * (source.max() + 1) + theirs)[self._limited]
         self.slots[self._limited] = 1 + np.unique(codes, return_inverse=True)[1]
+        self.places = pairs
+        """The pairs with each slot in place of its record, so that partners from other sources are no rivals."""
+        if self.contested.any():
+            places = np.where(self._limited, pairs.size + self.slots, ends).astype(np.int32)
+            self.places = Pairs(int(places.max()) + 1, *places)
         sizes = np.bincount(source + 1)[1:]
         self.most_matched = 2 * (len(source) - int(sizes.max(initial=0)))  # records that can have a partner
 

@@ -56,21 +56,23 @@ def context_of(
     statistics: Statistics,
     overview: Overview | None = None,
 ) -> Context:
-    """Describe each pair's place among the pairs of its two records, and among all.
+    """Describe each pair's place among its rivals, and among all pairs.
 
     :param weight: Per pair, its match weight.
     :param letters: Per pair, the cosine of the two records' n-grams.
     :param overview: That of the whole table, if ``pairs`` are only a part of it.
     """
     score = _scaled(weight)
-    ranked = top_per_record(pairs, score)
+    places = competition.places
+    ranked = top_per_record(places, score)
     # Records' best pairs form a hump of look-alikes, and above it one of matches if there are any.
     step, near = (score * _STEPS).astype(np.int16), round(_NEAR / -HOPELESS / 2 * _STEPS)
-    (above, table), steps = overview or _overview(ranked, competition), np.arange(_STEPS + 1)
+    by_record = ranked if places is pairs else top_per_record(pairs, score)
+    (above, table), steps = overview or _overview(by_record, competition), np.arange(_STEPS + 1)
     lower, higher = above[(steps - near).clip(1)], above[(steps + near).clip(max=_STEPS + 1)]
     learnable = [
-        *rival_features(pairs, score, ranked),
-        *rival_features(pairs, letters, top_per_record(pairs, letters)),
+        *rival_features(places, score, ranked),
+        *rival_features(places, letters, top_per_record(places, letters)),
         shared_partners(pairs, expit(weight)),
     ]
     others = [
