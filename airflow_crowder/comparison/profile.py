@@ -141,16 +141,23 @@ def _split_values(
 def _companion(
     kind: str, fields: Mapping[Columns, Profile], samples: Mapping[str, Sample]
 ) -> dict[Columns, Profile]:
-    """Look for a kind that the table lacks near a field of its ``companion`` role, as if a header hinted at it."""
+    """Look for a kind that the table lacks, though it has a field of its ``companion`` role.
+
+    A column counts as hinted at if it is near that field, or has a header that hints weakly.
+    """
     made, roles = field_class(kind), [field_class(found.kind).role for found in fields.values()]
     companion = made.companion
     if companion not in roles or made.role in roles:
         return {}
     at = roles.index(companion)
-    near = sorted(enumerate(fields.items()), key=lambda field: abs(field[0] - at - 0.1))
-    for place, ((name, *more), found) in near:
-        is_open = name in samples and not more and found.useful and not _is_named(name)
+    away = {
+        of: 0 if hints_in(of[0], made.headers) else abs(n - at - 0.1)
+        for n, of in enumerate(fields)
+        if n != at
+    }
+    for name, *more in sorted((of for of in away if round(away[of]) <= _NEAR), key=away.__getitem__):
+        is_open = name in samples and not more and fields[name,].useful and not _is_named(name)
         is_open = is_open and 2 * samples[name].filled > samples[name].rows
-        if is_open and 0 < abs(place - at) <= _NEAR and (guess := made.recognise(samples[name], True)):
+        if is_open and (guess := made.recognise(samples[name], True)):
             return {(name,): Profile(kind, *guess)}
     return {}

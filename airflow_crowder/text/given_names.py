@@ -34,6 +34,31 @@ thierry thorsten tiffany todd tomasz torsten travis tyler udo ulrich ulrike ursu
 veronique vijay viktor vincenzo vladimir volker waltraud wei werner wilhelm willem wim wolfgang xavier yan
 yasmin yuki yulia yuri yusuf yves zoe
 """
+# Short forms in other languages, after the name that they stand for. Comparison itself finds a name's beginning.
+_SHORT_FORMS = """
+johannes hans hannes, johann hans, josef sepp jupp, joachim achim jochen, friedrich fritz,
+heinrich heinz heiner, wolfgang wolf, bernhard bernd, gerhard gerd, nikolaus klaus, wilhelm willi, ulrich uli,
+ulrike uli rike, gabriele gabi, sebastian basti, matthias matze, andreas andi, michael michi,
+katharina kathi kati kathe, susanne susi, stefanie steffi, margarete grete gretel, elisabeth lisa else sissi,
+gertrud trude, magdalena lena, christina tina, barbara barbel, jose pepe, josefa pepa,
+francisco paco pancho curro, francisca paca paquita, manuel manolo manu, ignacio nacho, enrique quique kike,
+jesus chus chucho, dolores lola loli, concepcion concha conchita, rosario charo, mercedes merche,
+guadalupe lupe, eduardo lalo edu, guillermo memo, alberto beto, roberto beto, antonio toni tono tonino,
+isabel isa, alejandro alex jandro, fernando nando, javier javi, joaquin ximo quim, montserrat montse,
+consuelo chelo, ramon moncho, giuseppe beppe peppe pino, giovanni gianni nanni, luigi gigi gino,
+salvatore toto turi, vincenzo enzo, domenico mimmo, francesco franco checco, alessandro sandro,
+alessandra sandra, giuseppina giusy pina, raffaele lello, filippo pippo, jose ze zeca, francisco chico,
+joao joaozinho, sebastiao tiao, marguerite margot, francois fanch, genevieve ginette, emmanuel manu,
+emmanuelle manu, sebastien seb, frederic fred, jacques jacquot, pierre pierrot, jean jeannot,
+johannes jan joop, cornelis kees cor, hendrik henk, willem wim, gerardus gerard gerrit, petrus piet,
+jacobus koos jaap, theodorus theo, antonius ton toon, johanna hanneke joke, catharina karin trijntje,
+wilhelmina mien wilma, aleksandr sasha shura sanya, aleksandra sasha shura ola, aleksey lesha alesha,
+dmitriy dima mitya, mikhail misha, nikolay kolya, vladimir vova volodya, ivan vanya, pavel pasha,
+sergey serezha, evgeniy zhenya, konstantin kostya, mariya masha, ekaterina katya, natalya natasha,
+anastasiya nastya, elena lena, olga olya, tatyana tanya, darya dasha, katarzyna kasia, malgorzata gosia,
+joanna asia, barbara basia, jakub kuba, tomasz tomek, piotr piotrek, wojciech wojtek, lars lasse, nils nisse,
+karl kalle, olof olle, jan honza, josef pepa, istvan pista, laszlo laci, erzsebet erzsi
+"""
 
 
 @cache
@@ -45,6 +70,8 @@ def given_names() -> frozenset[str]:
 @cache
 def nicknames() -> list[tuple[str, str]]:
     """Pairs of names that one person may go by: a name and its nickname, or two nicknames of one name."""
-    short = NickNamer().nickname_lookup
+    short = {name: set(some) for name, some in NickNamer().nickname_lookup.items()}
+    for name, *some in map(str.split, _SHORT_FORMS.split(",")):
+        short.setdefault(name, set()).update(some)
     pairs = {(name, nickname) for name, some in short.items() for nickname in some}
     return sorted(pairs.union(*(combinations(sorted(some - short.keys()), 2) for some in short.values())))

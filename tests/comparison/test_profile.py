@@ -61,6 +61,11 @@ def test_one_word_beside_given_names_is_a_surname(first, second):
     assert kinds({first: GIVEN, second: WORDS}) == {first: "given_name", second: "surname"}
 
 
+def test_a_bare_name_is_the_given_name_however_far_the_surname_stands():
+    table = {"Apellido": WORDS, "c2": YEARS, "c3": WHOLE[:1] * len(WORDS), "c4": NORTH, "Nombre": WORDS[::-1]}
+    assert kinds(table)["Nombre"] == "given_name"
+
+
 def test_a_header_outweighs_the_column_beside_it():
     assert kinds({"c1": GIVEN, "city": WORDS})["city"] == "area"
 
