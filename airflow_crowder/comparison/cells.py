@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.comparison.field import Field
+from airflow_crowder.comparison.misspellings import respelled
 from airflow_crowder.comparison.values import Values, values_of
 from airflow_crowder.core.records import Records
 
@@ -38,7 +39,7 @@ def joined_cells(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 def field_table(records: Records, fields: Iterable[Columns]) -> pa.Table:
     """Make a table with a column per field, which also holds what ``origin_of`` returns."""
-    cells = {field_name(of): joined_cells([records.text[name] for name in of]) for of in fields}
+    cells = {field_name(of): respelled(joined_cells([records.text[name] for name in of])) for of in fields}
     return pa.table(cells | {ORIGIN: records.index["origin"]})
 
 

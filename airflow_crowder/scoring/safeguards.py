@@ -13,6 +13,7 @@ from airflow_crowder.scoring.statistics import UNLIKE
 
 # The networks forgive one other name, as noisy tables demand. This is taken off where both names differ.
 _STRANGERS = np.float32(4)
+_ENOUGH_FIELDS = 3
 _SHARED_BY_MANY = Role.AREA, Role.VARIANT, Role.SOURCE
 
 
@@ -20,7 +21,9 @@ def safeguarded(weight: Floats, fields: Sequence[Field], vectors: ComparisonVect
     """Raise the weight of full copies. Lower that of colleagues, of namesakes, and of rows that say too little."""
     filled = np.array([vectors.measure(number, "filled") > 0 for number in range(len(fields))])
     telling = filled[[field.role not in _SHARED_BY_MANY for field in fields]]
-    is_copy = vectors.identical & filled[[field.filled_share > 0.5 for field in fields]].all(axis=0)
+    usual = filled[[field.filled_share > 0.5 for field in fields]]
+    # Very many copies make their own date or code pass for a form's default, and so for a blank.
+    is_copy = vectors.identical & (usual.all(axis=0) | (telling.sum(axis=0) >= _ENOUGH_FIELDS))
     weight = np.where(is_copy & filled.any(axis=0), weight.clip(-HOPELESS), weight)
     if len(telling):
         weight = np.where(telling.any(axis=0), weight, weight.clip(max=HOPELESS))

@@ -14,6 +14,7 @@ from airflow_crowder.demo.suppliers import generate_suppliers
 from benchmarks.accuracy.generated import households
 from benchmarks.scale.people import people
 from tests.support.processes import crowder
+from tests.support.typos import mistyped
 
 FIRMS = ["Borealis Shipping", "Cobalt Foods", "Dunmore Textiles", "Eastgate Steel", "Foxglove Printing"]
 
@@ -175,6 +176,28 @@ def test_the_values_alone_do_nearly_as_well_as_with_headers(groups):
     for rows in groups(records.drop(columns="id").set_axis(["c1", "c2", "c3", "c4"], axis=1)):
         found[rows] = rows[0]
     assert pairwise(found, pd.factorize(truth.entity)[0]).f1 > 0.9
+
+
+@pytest.mark.parametrize("copies", [300, 5000])
+def test_many_copies_with_a_typo_each_are_one_entity(groups, copies):
+    rng, others = random.Random(0), people(600).to_pandas().drop(columns=["id", "entity"])
+    values = "Jonathan", "Whitfield", "1971-03-04", "7 Orchard Close", "Bristol", "BS1 4DJ", "0117 496 0123"
+    record = dict(
+        zip(("given", "surname", "born", "address", "city", "postcode", "phone"), values, strict=True)
+    )
+    slips = rng.choices(["given", "surname", "address", "city"], k=copies)
+    rows = pd.DataFrame([record | {name: mistyped(record[name], rng)} for name in slips])
+    assert groups(pd.concat([rows, others], ignore_index=True))[0] == list(range(copies))
+
+
+def test_a_partner_in_a_third_source_is_no_rival(groups):
+    table = people(6000).to_pandas()[["entity", "given", "surname", "city"]]
+    table = table[table.groupby("entity").entity.transform("size") >= 3].groupby("entity").head(4)
+    table = table.assign(system=table.groupby("entity").cumcount()).reset_index(drop=True)
+    found = np.arange(len(table))
+    for rows in groups(table.drop(columns="entity"), source={"column": "system", "duplicate_free": True}):
+        found[rows] = rows[0]
+    assert pairwise(found, pd.factorize(table.entity)[0]).f1 > 0.9
 
 
 def test_a_table_with_nothing_to_compare_is_refused(groups):
