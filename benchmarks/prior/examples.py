@@ -51,10 +51,17 @@ class Example(NamedTuple):
         ]
         return np.concatenate([mean_match_weight(fits, part, *self.statistics[1:]) for part in parts])
 
-    def promising(self, fits: Sequence[Weights]) -> tuple[Ints, Floats]:
-        """The pairs that the product would keep, and their match weights."""
+    def weighed(self, fits: Sequence[Weights]) -> "Weighed":
         among = np.flatnonzero(promising(self.pairs, weight := self.weights(fits), self.kept))
-        return among, weight[among]
+        return Weighed(self, among, weight[among])
+
+
+class Weighed(NamedTuple):
+    """The pairs of an example that the product would keep, and their match weights."""
+
+    example: Example
+    among: Ints
+    weight: Floats
 
 
 def all_examples() -> Iterator[Example]:

@@ -22,7 +22,7 @@ from airflow_crowder.scoring.network import (
 from airflow_crowder.scoring.prior import context_of, prior_logit
 from airflow_crowder.scoring.statistics import MOST_FIELDS
 from benchmarks.prior.descent import DRAWN, Drawn, descend
-from benchmarks.prior.examples import Example
+from benchmarks.prior.examples import Example, Weighed
 
 _SETTING, _CODE, _HIDDEN, _CHANNELS, _HEAD, _CONTEXT = 12, 24, 12, 8, 16, 32
 _PADDED_TO = 2, 4, 6, 8, MOST_FIELDS  # fields; each shape is compiled once
@@ -67,15 +67,12 @@ def fit_match_weight(examples: Sequence[Example], steps: int, seed: int) -> Weig
     return w
 
 
-def fit_log_odds(
-    examples: Sequence[Example], first: Sequence[Weights], steps: int, seed: int, for_sources: bool
-) -> Weights:
+def fit_log_odds(weighed: Sequence[Weighed], steps: int, seed: int, for_sources: bool) -> Weights:
     """Fit the second network, so that its log-odds are right after competition.
 
     Competition depends on the log-odds themselves, so the fit is made three times.
     """
     rng, second = np.random.default_rng(seed), None
-    kept = [example.promising(first) for example in examples]
 
     def predict(w: Weights, batch: dict[str, Any], key: Any) -> Floats:
         return (
@@ -84,7 +81,7 @@ def fit_log_odds(
 
     for part in (6, 4, 1):
         drawn = []
-        for example, (among, exact) in zip(examples, kept, strict=True):
+        for example, among, exact in weighed:
             pairs = example.pairs[among]
             competition = Competition(pairs, example.source)
             is_stressed = for_sources and competition.contested.any()

@@ -9,6 +9,7 @@ import pyarrow as pa
 from benchmarks.accuracy.generated import GENERATED
 from benchmarks.accuracy.trials import read_text
 from benchmarks.common import data_folder
+from benchmarks.prior.generated import as_reference_list
 from benchmarks.scale.people import people
 from benchmarks.sets import DUPLICATE_FREE, FIRST, SET_ASIDE, UNSEEN
 from benchmarks.tables import Table
@@ -44,14 +45,23 @@ def varied(name: str, seed: int) -> Table:
         rows = rows.drop_duplicates(columns)
     size = int(np.exp(rng.uniform(np.log(60), np.log(1500)))) if seed >= AS_THEY_ARE else 4000
     rows = rows.iloc[np.argsort(pd.Index(entities).get_indexer(rows.entity), kind="stable")[:size]]
-    has_sources = name in DUPLICATE_FREE and rows.source.nunique() > 1 and rng.random() < 0.35
+    has_sources = name in DUPLICATE_FREE and rows.source.nunique() > 1 and rng.random() < 0.45
+    if name not in DUPLICATE_FREE and seed >= AS_THEY_ARE and seed % 4 > 1 and rng.random() < 0.3:
+        rows, has_sources = _dealt(rows, rng.integers(2, 6)), True
     if not has_sources and (not duplicated or rng.random() < 0.6):
         rows = rows.drop(columns="source", errors="ignore")
     if seed >= AS_THEY_ARE and len(columns) > 1 and rng.random() < 0.5:
         rows = rows.drop(columns=rng.choice(columns[1:], rng.integers(1, len(columns)), replace=False))
     if seed >= AS_THEY_ARE and rng.random() < 0.35:
         rows = rows.rename(columns={column: f"c{number}" for number, column in enumerate(columns)})
-    return _table(name, rows.sample(frac=1, random_state=seed), has_sources)
+    table = _table(name, rows.sample(frac=1, random_state=seed), has_sources)
+    return as_reference_list(table) if has_sources and rng.random() < 0.3 else table
+
+
+def _dealt(rows: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Deal each entity's rows out to ``count`` sources, one each, and drop the rest."""
+    turn = rows.groupby("entity").cumcount()
+    return rows.assign(source=(turn + pd.factorize(rows.entity)[0]) % count)[turn < count]
 
 
 @cache

@@ -45,13 +45,17 @@ def generate(seed: int, rows_wanted: int | None = None) -> Table:
     shape = rng.choices([*SHAPES], [*SHAPES.values()])[0](world)
     size = round(_log_uniform(rng, 150, 1500) if rng.random() < 0.7 else _log_uniform(rng, 20, 4000))
     size = rows_wanted or size
-    share = rng.choices((0, rng.uniform(0.02, 0.1), rng.uniform(0.1, 0.8)), (25, 33, 42))[0]
-    linked = share > 0 and rng.random() < (0.28 if share > 0.1 else 0.08)
-    tail = not linked and share > 0.1 and rng.random() < 0.25
-    clusters = _clusters(
-        rng, size, share, [2] if linked else None if tail else rng.choice(([2], [2, 2, 2, 3], [2, 2, 3, 4]))
-    )
-    clerk = Clerk(shape, sources=1 + linked)
+    shares = 0, rng.uniform(0.02, 0.1), rng.uniform(0.1, 0.8), rng.uniform(0.8, 1)
+    share = rng.choices(shares, (22, 29, 37, 12 + 60 * shape.is_gathered))[0]
+    linked = share > 0 and rng.random() < (0.3 if share > 0.1 else 0.08)
+    systems = rng.choice((2, 2, 2, 3, 4, 5)) if linked else 1
+    if linked:
+        sizes = [*range(2, systems + 1), *[systems] * rng.choice((0, 6))]
+    elif share > 0.8:
+        sizes = [*range(2, rng.choice((4, 8, 20)))]
+    else:
+        sizes = rng.choice(([2], [2, 2, 2, 3], [2, 2, 3, 4], [] if share > 0.1 else [2]))
+    clusters, clerk = _clusters(rng, size, share, sizes), Clerk(shape, systems)
     alike = rng.choices((0, rng.uniform(0.01, 0.05), rng.uniform(0.05, 0.6), 1), (25, 45, 18, 12))[0]
     first_source = rng.choice((0.5, 0.5, 0.8, 0.95))
 
@@ -60,7 +64,9 @@ def generate(seed: int, rows_wanted: int | None = None) -> Table:
         shape, round(max(2, alike * len(clusters))) if alike else 0, alike > 0.05, clerk.heavy
     )
     for number, (count, (entity, telling)) in enumerate(zip(clusters, entities, strict=False)):
-        sources = [0] * count if not linked else [0, 1] if count > 1 else [int(rng.random() > first_source)]
+        sources = sorted(rng.sample(range(systems), count)) if linked else [0] * count
+        if linked and count == 1:
+            sources = [rng.randrange(1, systems) * (rng.random() > first_source)]
         written, hard = clerk.rows(entity, telling, sources)
         for cells, source in zip(written, sources, strict=True):
             # No reader could part two entities whose rows came out the same.
@@ -165,8 +171,8 @@ def _log_uniform(rng: Random, low: float, high: float) -> float:
     return exp(rng.uniform(log(low), log(high)))
 
 
-def _clusters(rng: Random, size: int, share: float, sizes: list[int] | None) -> list[int]:
-    """Rows per entity, with `share` of the rows in clusters of `sizes`, or of heavy-tailed sizes."""
+def _clusters(rng: Random, size: int, share: float, sizes: list[int]) -> list[int]:
+    """Rows per entity, with `share` of the rows in clusters of `sizes`, or else of heavy-tailed sizes."""
     clusters, left = [], max(2, round(size * share)) if share else 0
     while left > 1:
         clusters.append(min(left, rng.choice(sizes) if sizes else min(60, int(1 + rng.paretovariate(1.1)))))

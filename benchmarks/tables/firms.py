@@ -62,6 +62,7 @@ class Firms(Shape):
         self.trade = world.some(words(LOCAL_TRADES.get(world.language, "")) or TRADES)
         self.form = world.some([form.split("|") for form in words(FORMS.get(world.language, FORMS["en"]))])
         self.formal, self.prefix = rng.choice((0.3, 0.8, 1, 1)), rng.choice(("", "", "HRB ", "DE", "SC"))
+        self.note = world.some(words("old new inactive do_not_use HQ main_office EUR payables closed UK dup"))
         self.pattern = world.some(["coined"] * 3 + ["surname", "partners", "words", "initials", "town"])
         self.families = ["numbered", "numbered", "trade", "office"] + ["initials"] * (not world.cjk)
         self.families += ["sisters"] * 2 * (not world.cjk and "street" in self.shown)
@@ -149,6 +150,10 @@ class Firms(Shape):
             name = join(name, form, by=world.space and pen.style("comma", " ", " ", " ", ", "))
         if world.language == "en" and pen.slips("article", 0.03):
             name = f"The {name}"
+        if not world.cjk and pen.slips("note", 0.08):
+            name = rng.choice(("{} ({})", "{} - {}", "{} {}")).format(name, self.note())
+        elif "firm" in pen.loose and pen.slips("narrow field", 0.08):
+            name = name[: pen.style("width", 20, 25, 30, 35)]
         phone = (
             world.phone() if "phone" in self.shown and pen.strays("line", 0.15, "phone") else entity["phone"]
         )

@@ -52,6 +52,18 @@ class Products(Shape):
         self.sku = rng.choice(("{0}", "SKU-{0}", "{1}-{0}", "40{2}"))
         self.prices = [rng.randint(3, 400) - 0.01 for _ in range(rng.choice((5, 40, 1000)))]
         self.families = variants.split() * 2 + ["generation", "line", "grid", "grid"]
+        self.is_gathered = rng.random() < 0.45
+        self.features = [self._feature() for _ in range(rng.choice((8, 20, 60)))]
+        # A shop has its own words for the goods, and its own around each title.
+        self.shops = [
+            (world.coin() * (rng.random() < 0.4), [world.word() for _ in range(rng.choice((0, 0, 2, 5)))])
+            for _ in range(rng.choice((3, 8, 25)))
+        ]
+
+    def _feature(self) -> str:
+        rng, world = self.rng, self.world
+        number, word = rng.choice((2, 3, 4, 10, 45, 90, 300)), world.word().title()
+        return rng.choice((word, world.letters(4), f"{word} {number}", f"{number} {world.letters(2)}"))
 
     def _sku(self) -> str:
         self.serial += 1
@@ -72,6 +84,7 @@ class Products(Shape):
             "sizes": sizes,
             "size": rng.choice(sizes),
             "colour": self.colour(),
+            "features": rng.sample(self.features, rng.randint(2, 6)),
             "sku": self._sku(),
             "price": rng.choice(self.prices),
             "description": [world.word() for _ in range(rng.randint(6, 30))],
@@ -119,6 +132,12 @@ class Products(Shape):
         if pen.slips("rewritten", 0.5):
             description = [word if rng.random() < 0.3 else self.world.word() for word in description]
         price = entity["price"] * (rng.uniform(0.75, 1.25) if pen.slips("price", 0.6) else 1)
+        if self.is_gathered:
+            good, words_of_shop = rng.choice(self.shops)
+            name, told = name.replace(entity["category"], good or entity["category"]), rng.random()
+            name = join(name, *(feature for feature in entity["features"] if rng.random() < told))
+            name = join(name, *words_of_shop)
+            price *= rng.choice((1, 1, 1, 1.2, 4.5, 10))  # another currency
         return entity | {
             "product": name,
             "model": entity["model"].replace("-", pen.style("model", "-", "-", "", " ")),

@@ -26,6 +26,7 @@ class Shape(ABC):
         self.width = self.rng.choice((0, 0.4, 0.7, 1, 1, 1.3))
         self.shown: list[str] = []
         self.families: list[str] = []
+        self.is_gathered = False  # from many sites, so that nearly every entity has several rows
         self.plan()
 
     def show(self, **chances: float) -> None:
