@@ -43,9 +43,14 @@ def show(figures: dict[str, Any], as_json: bool = False) -> None:
         click.echo(json.dumps(figures, indent=2))
         return
     for name, value in figures.items():
+        if name == "tiers":
+            continue
         shown = "-" if value is None else f"{round(value, 4):g}" if isinstance(value, float) else value
         shown = " to ".join(map(str, value)) if isinstance(value, list) else shown
         click.echo(f"{name.replace('_', ' '):<22} {shown}")
+    for tier in figures["tiers"] if figures.get("tiers", [])[1:] else ():
+        click.echo()
+        show({"tier": printable(tier["name"])} | {key: tier[key] for key in tier if key != "name"})
 
 
 def printable(text: str) -> str:

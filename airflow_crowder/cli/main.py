@@ -55,7 +55,7 @@ def run(job: Path, dry_run: bool, accept: str | None) -> None:
             return _preview(resources, accept)
         run_rounds(resources, accept=accept)
         show(state := status(resources))
-        if state["open_questions"] and resources.job.crowd.kind == "review":
+        if state["open_questions"] and resources.job.review_tier:
             click.echo(f"To answer: crowder review {job}")
 
 
@@ -64,14 +64,13 @@ def _preview(resources: "Resources", accept: str | None) -> None:
     from airflow_crowder.stages.select import preview_questions
 
     update_table(resources, accept)
-    tasks, crowd = preview_questions(resources), resources.job.crowd
+    tasks = preview_questions(resources)
+    cost = resources.job.cost_of([task.question for task in tasks])
     for task in tasks:
         click.echo(printable(f"{task.question.left} and {task.question.right} ({task.question.purpose})"))
         for side in (1, 2):
             click.echo(printable(f"  {' | '.join(row[side][:60] for row in task.rows)}"))
-    click.echo(
-        f"The next round would ask {len(tasks)} questions, at a cost of {len(tasks) * crowd.cost:.2f}."
-    )
+    click.echo(f"The next round would ask {len(tasks)} questions, at a cost of {cost:.2f}.")
 
 
 @crowder.command()

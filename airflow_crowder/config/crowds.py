@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from decimal import Decimal
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
 
-from airflow_crowder.config.settings import Money, Settings
+from airflow_crowder.config.settings import Count, Money, Settings, conflict
 from airflow_crowder.core.errors import suggest
 
 if TYPE_CHECKING:
@@ -27,18 +27,51 @@ KINDS = {
 Address = Annotated[str, Field(pattern=r"^https?://[^/\s@]+(/\S*)?$")]
 
 
+class Budget(Settings):
+    """Caps on answers and money, for the job's life or for a day."""
+
+    answers: Count | None = None
+    answers_per_day: Count | None = None
+    money: Money | None = None
+    money_per_day: Money | None = None
+
+    @model_validator(mode="after")
+    def _has_a_cap(self) -> Self:
+        if self.answers is self.answers_per_day is self.money is self.money_per_day is None:
+            raise ValueError("needs a cap, such as {answers: 300}")
+        return self
+
+    @property
+    def caps_money(self) -> bool:
+        return bool(self.money or self.money_per_day)
+
+
 class CrowdSettings(Settings):
-    """What a job says under ``crowd``. Each kind of crowd subclasses it, and adds its own keys as fields.
+    """What a job says of one crowd. Each kind of crowd subclasses it, and adds its own keys as fields.
 
     Settings are copied to the ledger, so they hold no secret: that comes from ``Access`` or the environment.
     """
 
     kind: str
+    name: str = Field(default="", max_length=100)  # as a tier. `Job.tiers` fills it in
     trusted: bool = True
     price: Money = Decimal(0)
+    budget: Budget | None = None
+    batch_size: int | None = Field(default=None, ge=1, le=10_000)
 
-    batch_size: ClassVar[int] = 20  # questions per round, unless the job sets it
+    usual_batch_size: ClassVar[int] = 20  # questions per round, unless the tier or the job sets it
     outside: ClassVar[bool] = False  # whether records leave for a platform, so that the job must set `show`
+
+    @model_validator(mode="after")
+    def _priced(self) -> Self:
+        if self.budget and self.budget.caps_money and not self.price:
+            raise conflict("budget", "caps money, so the crowd needs the `price` of one answer")
+        return self
+
+    @property
+    def default_name(self) -> str:
+        """What the ledger knows the tier by, unless it has a ``name``. It should tell two of one kind apart."""
+        return self.kind
 
     @property
     def cost(self) -> Decimal:

@@ -1,8 +1,9 @@
 """The validated job. docs/job-file.md describes every setting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -10,6 +11,7 @@ from pydantic import (
     Discriminator,
     Field,
     PrivateAttr,
+    SerializeAsAny,
     Tag,
     ValidationInfo,
     field_validator,
@@ -17,7 +19,7 @@ from pydantic import (
 )
 
 from airflow_crowder.config.bundles import DEFAULT_WORKSPACE, default_workspace
-from airflow_crowder.config.crowds import AnyCrowd
+from airflow_crowder.config.crowds import AnyCrowd, Budget, CrowdSettings
 from airflow_crowder.config.golden import GoldenRule, sources_named
 from airflow_crowder.config.kinds import Kind
 from airflow_crowder.config.settings import (
@@ -25,7 +27,6 @@ from airflow_crowder.config.settings import (
     Encoding,
     Function,
     Location,
-    Money,
     Names,
     PemFile,
     Settings,
@@ -39,6 +40,7 @@ from airflow_crowder.config.settings import (
     split_options,
     table_suffix,
 )
+from airflow_crowder.config.tiers import Asked, named, tier_of
 from airflow_crowder.core.errors import suggest
 
 
@@ -54,6 +56,12 @@ def _table_or(message: str) -> Discriminator:
 
 _File = Annotated[Location, Tag("<location>")]
 _Frame = Annotated[Any, Tag("<frame>")]  # a pandas DataFrame; pandas is too heavy to import here
+_Crowds = Annotated[
+    Annotated[AnyCrowd, Tag("<one>")] | Annotated[list[AnyCrowd], Field(min_length=1), Tag("<tiers>")],
+    Discriminator(lambda given: "<tiers>" if isinstance(given, list) else "<one>"),
+]
+_Asked = TypeVar("_Asked", bound=Asked)
+_NO_ANSWERS = Budget(answers=0)
 
 
 class Source(Settings):
@@ -80,21 +88,6 @@ class SourceColumn(Settings):
             return validate(value)
         except ValueError:
             raise ValueError("must be true, false or a list of sources, such as [crm]") from None
-
-
-class Budget(Settings):
-    """Caps on answers and money, for the job's life or for a day."""
-
-    answers: Count | None = None
-    answers_per_day: Count | None = None
-    money: Money | None = None
-    money_per_day: Money | None = None
-
-    @model_validator(mode="after")
-    def _has_a_cap(self) -> Self:
-        if self.answers is self.answers_per_day is self.money is self.money_per_day is None:
-            raise ValueError("needs a cap, such as {answers: 300}")
-        return self
 
 
 class Candidates(Settings):
@@ -210,9 +203,9 @@ class Job(Settings):
     weights: Location | None = None
     golden: dict[Text, GoldenRule] = Field(default_factory=dict)
 
-    crowd: AnyCrowd = Field(default="review", validate_default=True)
+    crowd: SerializeAsAny[_Crowds] = Field(default="review", validate_default=True)
     instructions: str = Field(default="", max_length=5000)
-    budget: Budget = Budget(answers=0)
+    budget: Budget | None = Field(default=_NO_ANSWERS, validate_default=True)
     batch_size: int | None = Field(default=None, ge=1, le=10_000)
     target_f1: float | None = Field(default=None, gt=0, le=1)
     precision: float | None = Field(default=None, ge=0.5, le=1)
@@ -267,15 +260,29 @@ class Job(Settings):
             )
         return name
 
+    @field_validator("budget")
+    @classmethod
+    def _unless_tiers_have_theirs(cls, budget: Budget | None, info: ValidationInfo) -> Budget | None:
+        crowds = info.data.get("crowd", [])
+        if all(crowd.budget for crowd in (crowds if isinstance(crowds, list) else [crowds])):
+            return None if budget is _NO_ANSWERS else budget
+        if budget is None:
+            raise ValueError("is empty. Give it a value, or remove it")
+        return budget
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        budget, crowd = self.budget, self.crowd
-        if "crowd" in self.model_fields_set and "budget" not in self.model_fields_set:
-            raise conflict("crowd", "needs a budget. Add, for example, `budget: {answers: 300}`")
-        if (budget.money or budget.money_per_day) and not crowd.price:
+        tiers, given = self.tiers, self.model_fields_set
+        if "crowd" in given and "budget" not in given and self.budget:
+            each = " to the job or to each tier" if len(tiers) > 1 else ""
+            raise conflict("crowd", f"needs a budget. Add, for example, `budget: {{answers: 300}}`{each}")
+        if self.budget and self.budget.caps_money and not all(tier.price or tier.budget for tier in tiers):
             raise conflict("budget", "caps money, so `crowd` needs the `price` of one answer")
-        if crowd.outside and not self.show:
+        if any(tier.outside for tier in tiers) and not self.show:
             raise conflict("crowd", "is an outside platform. List the fields that it may see under `show`")
+        names = [crowd.name for crowd in self._crowds if crowd.name]
+        if len(set(names)) < len(names):
+            raise conflict("crowd", "has two tiers of one name. Give each its own")
         if isinstance(self.records, list):
             if self.source:
                 raise conflict("source", "is for a single table. Set `duplicate_free` on each named source")
@@ -328,8 +335,8 @@ class Job(Settings):
             if self.threshold or self.gcer.model_fields_set & {"low", "high"}:
                 key = "threshold" if self.threshold else "gcer"
                 raise conflict(key, "sets a limit that only `resolver: closure` has. Remove it")
-        elif not (self.crowd.trusted and self.trusts_labels):
-            key = "labels" if self.crowd.trusted else "crowd"
+        elif not ((trusted := all(tier.trusted for tier in self.tiers)) and self.trusts_labels):
+            key = "labels" if trusted else "crowd"
             raise conflict(
                 key,
                 "must be trusted unless the resolver is `constrained` or `mcmc`. Remove `resolver` and `preset`",
@@ -353,19 +360,51 @@ class Job(Settings):
 
     def is_duplicate_free(self, source: str) -> bool:
         if self.source is None:
-            return any(named.name == source and named.duplicate_free for named in self.sources)
+            return any(table.name == source and table.duplicate_free for table in self.sources)
         declared = self.source.duplicate_free
         return declared is True or source in (declared or ())
 
     @property
-    def questions_per_round(self) -> int:
-        return self.batch_size or self.crowd.batch_size
+    def _crowds(self) -> list[CrowdSettings]:
+        return self.crowd if isinstance(self.crowd, list) else [self.crowd]
+
+    @property
+    def tiers(self) -> list[CrowdSettings]:
+        """The crowds in the order in which they are asked, each with its name. One crowd is one tier."""
+        return named(self._crowds)
+
+    def tier_of(self, asked: Asked) -> CrowdSettings | None:
+        """Return the tier that holds a question and pays for it, or ``None`` if that has left the job."""
+        return tier_of(asked, self.tiers)
+
+    def by_tier(self, questions: Sequence[_Asked]) -> list[tuple[CrowdSettings, list[_Asked]]]:
+        """Pair each tier with those of the ``questions`` that are its own, if any."""
+        tiers = self.tiers
+        owners = [tier_of(question, tiers) for question in questions]
+        return [(t, [q for q, owner in zip(questions, owners, strict=True) if owner is t]) for t in tiers]
+
+    @property
+    def truth_locations(self) -> list[str]:
+        """The truth files of the simulated tiers."""
+        return [truth for crowd in self._crowds if (truth := getattr(crowd, "truth", None))]
+
+    @property
+    def review_tier(self) -> CrowdSettings | None:
+        """The last tier that answers on the review page, if there is one."""
+        return next((tier for tier in reversed(self.tiers) if tier.kind == "review"), None)
+
+    def cost_of(self, questions: Sequence[Asked]) -> Decimal:
+        """What one answer to each of these questions costs."""
+        return sum((tier.cost * len(own) for tier, own in self.by_tier(questions)), Decimal(0))
+
+    def questions_per_round(self, tier: CrowdSettings) -> int:
+        return tier.batch_size or self.batch_size or tier.usual_batch_size
 
     @property
     def trusts_labels(self) -> bool:
-        return (
-            self.crowd.trusted if self.labels is None or self.labels.trusted is None else self.labels.trusted
-        )
+        if self.labels is None or self.labels.trusted is None:
+            return any(crowd.trusted for crowd in self._crowds)
+        return self.labels.trusted
 
     @property
     def sources(self) -> list[Source]:
@@ -377,7 +416,9 @@ class Job(Settings):
     def for_other_processes(self) -> dict[str, Any]:
         """Return the settings that the triggerer and the review page need, as JSON."""
         keys = {"name", "id", "images", "instructions", "budget", "rules", "source", "workspace", "output"}
-        settings = self.model_dump(mode="json", include=keys | {"show", "crowd", "golden"}, exclude_none=True)
+        settings = self.model_dump(mode="json", include=keys | {"show", "golden"}, exclude_none=True)
+        tiers = [tier.model_dump(mode="json", exclude_none=True) for tier in self.tiers]
+        settings["crowd"] = tiers if isinstance(self.crowd, list) else tiers[0]
         sources = [
             {"name": s.name, "location": "-", "duplicate_free": s.duplicate_free} for s in self.sources
         ]

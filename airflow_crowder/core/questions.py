@@ -60,6 +60,7 @@ class Question:
 
     The ``shown`` mappings hold a fingerprint of each field that people see, never its text. ``attempt``
     counts the earlier questions about this pair. ``reference`` is the crowd's own name for the question.
+    ``crowd``, ``tier`` and ``trusted`` are the kind, name and trust of the tier when it was asked.
     """
 
     key: str
@@ -72,6 +73,8 @@ class Question:
     state: State = State.RESERVED
     crowd: str = ""
     reference: str | None = field(default=None, repr=False)
+    tier: str = ""
+    trusted: bool | None = None
 
 
 @dataclass(frozen=True)

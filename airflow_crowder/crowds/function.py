@@ -21,6 +21,13 @@ class FunctionSettings(CrowdSettings):
         """A callable has no JSON form, and the processes that read the settings as JSON never call it."""
         return "unknown:function"
 
+    @property
+    def default_name(self) -> str:
+        """The module is left out, since a DAG file's changes with its path."""
+        function = self.function
+        name = function if isinstance(function, str) else getattr(function, "__name__", "")
+        return f"function {name.rpartition(':')[2]}"[:80].strip()
+
     def connect(self, job: Job, access: Access | None) -> Crowd:
         return FunctionCrowd(self)
 

@@ -32,7 +32,7 @@ _LAYOUT = """<View>
 class LabelStudioSettings(CrowdSettings):
     url: Address | None = None
 
-    batch_size = 50
+    usual_batch_size = 50
     outside = True
 
     def connect(self, job: Job, access: Access | None) -> Crowd:

@@ -39,7 +39,7 @@ class MturkSettings(CrowdSettings):
     lifetime_hours: float = Field(default=72, ge=0.01, le=8760)
     trusted: bool = False
 
-    batch_size = 50
+    usual_batch_size = 50
     outside = True
 
     @property

@@ -9,7 +9,7 @@ from airflow_crowder.crowds.base import Access, Crowd, Receipt, Task
 
 
 class ReviewSettings(CrowdSettings):
-    batch_size = 150  # enough for a team to keep answering while the next round runs
+    usual_batch_size = 150  # enough for a team to keep answering while the next round runs
 
     def connect(self, job: Job, access: Access | None) -> Crowd:
         return ReviewCrowd()

@@ -28,7 +28,7 @@ _CELL_CHARACTERS = 32_000
 class SpreadsheetSettings(CrowdSettings):
     folder: Location | None = None
 
-    batch_size = 100
+    usual_batch_size = 100
 
     def connect(self, job: Job, access: Access | None) -> Crowd:
         from airflow_crowder.tables.locations import locate

@@ -104,8 +104,9 @@ def with_labels_and_fields(
     """Read the labels and choose the fields. This checks that the crowd and the preset can use the records."""
     job = resources.job
     labels = read_labels(job.labels.location, job.encoding, records) if job.labels else None
-    if not job.crowd.outside:  # a platform that is down must not hold up the table
-        resources.crowd(records)
+    for tier in job.tiers:
+        if not tier.outside:  # a platform that is down must not hold up the table
+            resources.crowd(tier, records)
     fields = resources.preset(records).fields
     shown = job.show or list(dict.fromkeys([*fields, *(job.images or ())]))
     new = replace(state, labels=digest(labels.to_pydict()) if labels else None, fields=fields, shown=shown)

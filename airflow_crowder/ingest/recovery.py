@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from airflow_crowder.config.crowds import CrowdSettings
 from airflow_crowder.core.questions import State
 from airflow_crowder.core.records import Records
 from airflow_crowder.ingest.intake import with_keys
@@ -58,15 +59,12 @@ def recover(resources: Resources) -> None:
         logged, state = _published_from_log(resources, known, state)
         parts |= logged
     snapshots.commit(replace(found, parts={}), parts, state)
-    if (
-        behind
-        and resources.job.crowd.kind == "spreadsheet"
-        and not resources.job.crowd.model_dump().get("folder")
-    ):
-        _empty_old_sheets(resources)
+    for tier in resources.job.tiers:
+        if behind and tier.kind == "spreadsheet" and not tier.model_dump().get("folder"):
+            _empty_old_sheets(resources, tier)
 
 
-def _empty_old_sheets(resources: Resources) -> None:
+def _empty_old_sheets(resources: Resources, tier: CrowdSettings) -> None:
     """Empty the rows of restored sheets, which may hold forgotten text or answers that were since corrected."""
     ledger, forgotten = resources.ledger, forgotten_ids(resources.ledger)
     done = [
@@ -75,7 +73,7 @@ def _empty_old_sheets(resources: Resources) -> None:
         if q.state == State.ANSWERED or q.left in forgotten or q.right in forgotten
     ]
     with ledger.lock("crowd"):
-        for copy in resources.job.crowd.connect(resources.job, None).erase(done):
+        for copy in tier.connect(resources.job, None).erase(done):
             log.warning("%s was restored with the workspace, and may hold outdated answers", copy)
 
 

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Update, case, func, insert, select, update
 
-from airflow_crowder.config.job import Budget
+from airflow_crowder.config.crowds import CrowdSettings
+from airflow_crowder.config.job import Job
 from airflow_crowder.core.questions import Answer, Purpose, Question, State, Vote
 from airflow_crowder.core.records import RecordId
 from airflow_crowder.ledger.database import Database
 from airflow_crowder.ledger.schema import decisions, jobs, questions, votes
-from airflow_crowder.ledger.spending import MILLIONTHS, Spending, spending
+from airflow_crowder.ledger.spending import MILLIONTHS, Accounts, Spending, accounts, spending
 
 OPEN = (State.RESERVED, State.POSTED)
 
@@ -120,21 +120,26 @@ class Ledger:
         with self.database.reading() as connection:
             return spending(connection, self.job)
 
-    def reserve(
-        self, wanted: Sequence[Question], *, budget: Budget, price: Decimal, max_open: int
-    ) -> list[Question]:
-        """Write as many of ``wanted`` as the budget and ``max_open`` allow, leaving out known keys."""
+    def accounts(self, job: Job) -> Accounts:
+        with self.database.reading() as connection:
+            return accounts(connection, job)
+
+    def reserve(self, wanted: Sequence[Question], job: Job, tier: CrowdSettings) -> list[Question]:
+        """Write as many of ``wanted`` for a tier as the budgets and its batch allow, leaving out known keys."""
         with self.changing() as connection:
             ours = questions.c.job == self.job
-            still_open = connection.scalar(select(func.count()).where(ours, questions.c.state.in_(OPEN))) or 0
-            room = min(spending(connection, self.job).room(budget, price), max_open - still_open)
+            waiting = select(*questions.c["crowd", "tier", "trusted"]).where(
+                ours, questions.c.state.in_(OPEN)
+            )
+            still_open = sum(job.tier_of(row) == tier for row in connection.execute(waiting))
+            room = min(accounts(connection, job).room(tier), job.questions_per_round(tier) - still_open)
             keys = [question.key for question in wanted]
             known = set(connection.scalars(select(questions.c.key).where(ours, questions.c.key.in_(keys))))
             reserved = [question for question in wanted if question.key not in known][: max(room, 0)]
             common = {
                 "job": self.job,
                 "charged": 1,
-                "price": int(price * MILLIONTHS),
+                "price": int(tier.cost * MILLIONTHS),
                 "created_at": datetime.now(UTC),
             }
             if reserved:
@@ -227,4 +232,6 @@ def question_of(row: Row[Any]) -> Question:
         state=State(row.state),
         crowd=row.crowd,
         reference=row.reference,
+        tier=row.tier,
+        trusted=row.trusted,
     )

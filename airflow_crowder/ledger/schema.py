@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     ForeignKeyConstraint,
@@ -14,7 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "crowder_version"
 
 metadata = MetaData()
@@ -50,6 +51,8 @@ questions = Table(
     Column("charged", Integer, nullable=False),  # answers spent or reserved
     Column("price", BigInteger, nullable=False),  # of one answer, in millionths
     Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("tier", Text, nullable=False, server_default=""),
+    Column("trusted", Boolean),  # the tier's at the time, which holds if the tier leaves the job
     UniqueConstraint("job", "key", name="crowder_questions_key"),
     ForeignKeyConstraint(["job"], [jobs.c.name], name="crowder_questions_job"),
 )

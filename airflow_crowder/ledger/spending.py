@@ -1,12 +1,14 @@
 """What a job has spent or reserved, and how much room its budget leaves."""
 
+import sys
 from datetime import UTC, datetime, time
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Row, func, select
 
-from airflow_crowder.config.job import Budget
+from airflow_crowder.config.crowds import Budget, CrowdSettings
+from airflow_crowder.config.job import Job
 from airflow_crowder.ledger.schema import questions
 
 MILLIONTHS = 10**6
@@ -20,24 +22,58 @@ class Spending(NamedTuple):
     money: Decimal
     money_today: Decimal
 
-    def room(self, budget: Budget, price: Decimal) -> int:
+    def room(self, budget: Budget | None, price: Decimal) -> int:
         """Return how many more answers every cap allows. It is negative if a cap was lowered too far."""
+        if budget is None:
+            return sys.maxsize
         rooms = []
         if budget.answers is not None:
             rooms.append(budget.answers - self.answers)
         if budget.answers_per_day is not None:
             rooms.append(budget.answers_per_day - self.answers_today)
         for cap, used in ((budget.money, self.money), (budget.money_per_day, self.money_today)):
-            if cap is not None:
+            if cap is not None and (price or not cap):  # a cap of 0 stops even a free tier
                 rooms.append(int((cap - used) * MILLIONTHS) // int(price * MILLIONTHS) if price else 0)
-        return min(rooms)
+        return min(rooms, default=sys.maxsize)
+
+
+class Accounts(NamedTuple):
+    """A job's spending, in all and by the name of each of its tiers."""
+
+    job: Job
+    total: Spending
+    tiers: dict[str, Spending]
+
+    def room(self, tier: CrowdSettings) -> int:
+        """Return how many more answers of a tier both its own budget and the job's allow."""
+        return min(
+            self.total.room(self.job.budget, tier.cost), self.tiers[tier.name].room(tier.budget, tier.cost)
+        )
+
+    @property
+    def has_room(self) -> bool:
+        return any(self.room(tier) > 0 for tier in self.job.tiers)
 
 
 def spending(connection: Connection, job: str) -> Spending:
     """Add up a job's spending, in all and today."""
+    return _sum(_totals(connection, job))
+
+
+def accounts(connection: Connection, job: Job) -> Accounts:
+    """Add up the spending of a job and of each tier. That of a tier that has left counts for the job alone."""
+    rows = _totals(connection, job.name)
+    return Accounts(job, _sum(rows), {tier.name: _sum(own) for tier, own in job.by_tier(rows)})
+
+
+def _totals(connection: Connection, job: str) -> list[Row[Any]]:
     midnight = datetime.combine(datetime.now(UTC), time(), UTC)
     today, money = questions.c.created_at >= midnight, func.sum(questions.c.charged * questions.c.price)
-    answers = func.sum(questions.c.charged)
-    totals = select(answers, answers.filter(today), money, money.filter(today)).where(questions.c.job == job)
-    found = [int(total or 0) for total in connection.execute(totals).one()]
+    answers, asked = func.sum(questions.c.charged), questions.c["crowd", "tier", "trusted"]
+    totals = select(answers, answers.filter(today), money, money.filter(today), *asked)
+    return list(connection.execute(totals.where(questions.c.job == job).group_by(*asked)))
+
+
+def _sum(rows: list[Row[Any]]) -> Spending:
+    found = [sum(int(row[column] or 0) for row in rows) for column in range(4)]
     return Spending(found[0], found[1], Decimal(found[2]) / MILLIONTHS, Decimal(found[3]) / MILLIONTHS)

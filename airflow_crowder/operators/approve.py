@@ -75,14 +75,17 @@ class ApproveSpendOperator(WaitingOperator, ApprovalOperator):
 
     def _describe(self, resources: "Resources", questions: list["Question"]) -> str:
         """Write the request as Markdown. It links to the records' text, which ``forget`` could not erase here."""
-        crowd, spending, count = resources.job.crowd, resources.ledger.spending(), len(questions)
+        job, spending, count = resources.job, resources.ledger.spending(), len(questions)
+        shares = [
+            f"{len(own)} questions to the `{tier.kind}` crowd" for tier, own in job.by_tier(questions) if own
+        ]
         pairs = [
             " and ".join(repr(str(side)[:_ID_CHARACTERS]) for side in (question.left, question.right))
             for question in questions[:_LISTED]
         ]
         more = [f"and {count - _LISTED} more"] if count > _LISTED else []
         return (
-            f"Post {count} questions to the `{crowd.kind}` crowd, at a cost of {count * crowd.cost:.2f}? "
+            f"Post {' and '.join(shares)}, at a cost of {job.cost_of(questions):.2f}? "
             f"With them, the job has committed {spending.answers} answers and {spending.money:.2f}.\n\n"
             f"**[Read the questions as the crowd will see them]({job_address(self.page_key, 'questions')})**\n\n"
             "Each asks whether two records are the same:\n\n"

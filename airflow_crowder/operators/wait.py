@@ -64,11 +64,13 @@ class WaitForAnswersOperator(WaitingOperator):
         self.max_wait = max_wait
 
     def execute(self, context: Context) -> dict[str, Any]:
+        from airflow_crowder.pipeline.watch import a_tier_is_done
+
         # What cut a request for approval short would end this wait too.
         interrupted = any("woken_by" in found for found in self.upstream_summaries(context, WaitingOperator))
         with self.open_job() as resources:
             summary = Step.WAIT.run(resources)
-            if interrupted or not summary["open_questions"]:
+            if interrupted or not summary["open_questions"] or a_tier_is_done(resources):
                 return summary
             trigger = self.trigger_for(resources, self.max_wait)
         self.defer(trigger=trigger, method_name="execute_complete")

@@ -44,9 +44,10 @@ def forget(resources: Resources, names: Sequence[str], tables: Collection[str] =
     collect_if_possible(resources)  # while the questions still stand on their platform
     _blank(resources, records)
     left = [f"The job's input, if it still has the record: {location}" for location in job.record_locations]
-    own_folder = getattr(job.crowd, "folder", None)
+    own_folders = [folder for tier in job.tiers if (folder := getattr(tier, "folder", None))]
     with ledger.lock("crowd"):
-        delete_drafts(locate(own_folder or inside(job.folder, "questions")))
+        for folder in [*own_folders, inside(job.folder, "questions")]:
+            delete_drafts(locate(folder))
         left += _erase_from_crowds(
             resources, [q for q in ledger.questions() if {q.left, q.right} & set(records)]
         )
@@ -56,7 +57,7 @@ def forget(resources: Resources, names: Sequence[str], tables: Collection[str] =
         for name in erasure.tables_written(ledger)
         if name not in tables
     ]
-    places = [job.folder, *filter(None, [own_folder]), *copies_written(ledger)]
+    places = [job.folder, *own_folders, *copies_written(ledger)]
     left += [
         f"Older versions of {file}, if its bucket keeps versions or deleted files"
         for file in map(locate, places)
@@ -139,12 +140,12 @@ def _blank(resources: Resources, records: Sequence[RecordId]) -> None:
 
 
 def _erase_from_crowds(resources: Resources, questions: Sequence[Question]) -> Iterator[str]:
-    kind = resources.job.crowd.kind
-    for other in sorted({question.crowd for question in questions} - {kind, "review", "simulated"}):
+    job = resources.job
+    for other in sorted({q.crowd for q in questions if not job.tier_of(q)} - {"review", "simulated"}):
         yield f"Questions that were put to the {other} crowd. Put that crowd back in the job, and forget again"
-    if ours := [question for question in questions if question.crowd == kind]:
+    for tier, own in job.by_tier(questions):
         try:
-            withdraw(resources, [question for question in ours if question.state in OPEN])
-            yield from resources.crowd(resources.records(resources.loaded())).erase(ours)
+            withdraw(resources, [question for question in own if question.state in OPEN])
+            yield from resources.crowd(tier).erase(own) if own else ()
         except CrowderError as error:
-            yield f"Questions on the {kind} crowd, until you forget again. {error}"
+            yield f"Questions on the {tier.kind} crowd, until you forget again. {error}"

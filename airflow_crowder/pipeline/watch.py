@@ -1,9 +1,10 @@
 """Looking for answers, decisions and input that the published table does not reflect. Looking writes nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from airflow_crowder.core.questions import State
+from airflow_crowder.core.questions import State, Vote
 from airflow_crowder.ledger.decisions import count_decisions
 from airflow_crowder.ledger.ledger import OPEN
 from airflow_crowder.runtime.resources import Resources, digest
@@ -34,8 +35,8 @@ class Wait:
     @classmethod
     def beginning(cls, resources: Resources) -> Self:
         """Return a wait that begins now. The review page's queue is refilled before it runs dry."""
-        posted, state = len(resources.ledger.questions(State.POSTED)), resources.loaded().state
-        enough_left = posted * 2 // 3 if resources.job.crowd.kind == "review" else 0
+        posted, state = resources.ledger.questions(State.POSTED), resources.loaded().state
+        enough_left = sum(question.crowd == "review" for question in posted) * 2 // 3
         return cls(state.stamp, state.applied.decisions, state.applied.heard, enough_left if posted else -1)
 
     def reason_to_end(self, resources: Resources) -> str | None:
@@ -51,9 +52,24 @@ class Wait:
         }
         if len(unanswered) <= self.enough_left or not ledger.questions(*OPEN):
             return "answers"
+        if a_tier_is_done(resources, [key for key, *_ in votes]):
+            return "answers"
         before, self._answers = self._answers, digest(heard, votes)
         self._quiet_looks = self._quiet_looks + 1 if before == self._answers else 0
         return "answers" if (votes or heard != self.heard) and self._quiet_looks >= _QUIET_LOOKS else None
+
+
+def a_tier_is_done(resources: Resources, uncollected: Sequence[str] = ()) -> bool:
+    """Return whether a tier has answered its whole batch since the last table. It must not wait for the others.
+
+    :param uncollected: The keys of the questions whose votes are still on their platform.
+    """
+    ledger, applied = resources.ledger, resources.loaded().state.applied.answers
+    new = {*uncollected, *(vote.question for vote in ledger.votes()[applied:])}
+    return any(
+        any(q.key in new for q in own) and all(q.key in new or q.state not in OPEN for q in own)
+        for _, own in resources.job.by_tier(ledger.questions())
+    )
 
 
 def unpublished_feedback(resources: Resources) -> str | None:
@@ -62,18 +78,20 @@ def unpublished_feedback(resources: Resources) -> str | None:
     if heard != resources.snapshots.current().state.applied.heard:
         return digest(heard)
     # A vote that nobody asked for stays on its platform until the budget has room for it.
-    has_room = resources.ledger.spending().room(job.budget, job.crowd.cost) > 0
+    has_room = resources.ledger.accounts(job).has_room
     return digest(heard, votes, has_room) if (votes := _uncollected_votes(resources)) else None
 
 
 def _uncollected_votes(resources: Resources) -> list[tuple[str, str, str]]:
     """Return the question, reference and answer of each vote that is on the platform and not in the ledger."""
     job, ledger = resources.job, resources.ledger
-    crowd = job.crowd.connect(job, resources.access)
-    states = (State.POSTED, State.ANSWERED, State.CANCELLED) if crowd.revisable else (State.POSTED,)
-    asked = [question for question in ledger.questions(*states) if question.crowd == job.crowd.kind]
+    collected: list[Vote] = []
+    for tier, own in job.by_tier(ledger.questions(State.POSTED, State.ANSWERED, State.CANCELLED)):
+        crowd = tier.connect(job, resources.access)
+        if asked := [question for question in own if crowd.revisable or question.state == State.POSTED]:
+            collected += crowd.collect(asked)
     found, known = (
         {(vote.question, vote.reference, vote.answer.value) for vote in votes}
-        for votes in (crowd.collect(asked) if asked else (), ledger.votes())
+        for votes in (collected, ledger.votes())
     )
     return sorted(found - known)

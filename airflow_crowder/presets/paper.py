@@ -108,10 +108,10 @@ class PaperPreset:
     @property
     def _training_pairs(self) -> int:
         """The number of training questions: by default at most a third of what the job may ever spend."""
-        budget, crowd = self._job.budget, self._job.crowd
-        caps = [3 * DEFAULT_TRAINING_PAIRS, budget.answers]
-        if budget.money:
-            caps.append(int(budget.money / crowd.cost))
+        caps: list[int | None] = [3 * DEFAULT_TRAINING_PAIRS]
+        first = self._job.tiers[0]
+        for budget in filter(None, [self._job.budget, first.budget]):
+            caps += [budget.answers, int(budget.money / first.cost) if budget.money and first.cost else None]
         return self._job.mapping.training_pairs or max(min(cap for cap in caps if cap is not None) // 3, 1)
 
     def _training(self, neighbors: Neighbors, history: History, count: int) -> Pairs:

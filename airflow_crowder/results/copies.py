@@ -46,8 +46,7 @@ def noting_copy(resources: Resources, location: str) -> Iterator[File]:
 
 def require_not_an_input(job: Job, location: str) -> None:
     """Raise ``InputError`` if writing to ``location`` would replace or add to the job's input."""
-    truth = getattr(job.crowd, "truth", None)
-    for source in [*job.input_locations, *([truth] if truth else [])]:
+    for source in [*job.input_locations, *job.truth_locations]:
         if matches(locate(location), source):
             raise InputError(
                 f"{location}: the job reads {source}, so it cannot write here. Choose another place."

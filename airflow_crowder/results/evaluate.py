@@ -12,7 +12,7 @@ from airflow_crowder.tables.truth import read_truth
 @restartable
 def evaluate(resources: Resources, truth: str | None = None) -> Summary:
     """Return pairwise and B-cubed scores over the records in ``truth``, by default the simulated crowd's."""
-    location = truth or getattr(resources.job.crowd, "truth", None)
+    location = truth or next(reversed(resources.job.truth_locations), None)
     if location is None:
         raise InputError("There is no truth to compare with. Give a file with the columns `id` and `entity`.")
     published = Result.of(resources)

@@ -1,5 +1,6 @@
 """Where a job stands."""
 
+from airflow_crowder.core.questions import Answer
 from airflow_crowder.ledger.ledger import OPEN
 from airflow_crowder.runtime.resources import Resources, Summary, restartable
 from airflow_crowder.tables.locations import locate
@@ -24,8 +25,32 @@ def status(resources: Resources) -> Summary:
         "answers_not_applied": max(answers - (result.answers if result else 0), 0),
         "open_questions": len(ledger.questions(*OPEN)) if entry else 0,
         "money": float(ledger.spending().money) if entry else 0.0,
+        "tiers": _tiers(resources),
         "left_out": state.left_out,
         "stop_reason": entry.stop_reason if entry else None,
         "stop_detail": entry.stop_detail if entry else None,
         "published": str(locate(resources.job.published_location)) if result else None,
     }
+
+
+def _tiers(resources: Resources) -> list[Summary]:
+    """Each tier's answers and spending."""
+    job, ledger = resources.job, resources.ledger
+    votes, questions = (ledger.votes(), ledger.questions()) if ledger.entry() else ([], [])
+    spent = ledger.accounts(job).tiers if questions else {}
+    found = []
+    for tier, own in job.by_tier(questions):
+        keys = {question.key for question in own}
+        answers = [vote.answer for vote in votes if vote.question in keys]
+        found.append(
+            {
+                "name": tier.name,
+                "kind": tier.kind,
+                "trusted": tier.trusted,
+                "answers": len(answers),
+                "unsure": answers.count(Answer.UNSURE),
+                "open_questions": sum(question.state in OPEN for question in own),
+                "money": float(spent[tier.name].money) if own else 0.0,
+            }
+        )
+    return found

@@ -118,13 +118,19 @@ class LiveJob:
         return _Signals(stamp(self.job.input_locations), heard, datetime.now(UTC).date())
 
     def _open(self, job: Job) -> Resources:
-        return self._open_job(job.model_copy(update={"batch_size": job.batch_size or _BATCH_SIZE}))
+        tiers = [
+            tier.model_copy(update={"batch_size": tier.batch_size or job.batch_size or _BATCH_SIZE})
+            if tier.kind == "review"
+            else tier
+            for tier in job.tiers
+        ]
+        return self._open_job(job.model_copy(update={"crowd": tiers if tiers[1:] else tiers[0]}))
 
 
 def _run_round(resources: Resources, loaded: bool) -> bool:
     """Run rounds, or for another crowd's job only publish. Return False if the input is held back."""
     with _unless_held_back(resources):
-        if resources.job.crowd.kind == "review":
+        if resources.job.review_tier:
             run_rounds(resources, loaded=loaded)
         else:
             update_table(resources)

@@ -1,6 +1,7 @@
 """A job's progress and its questions, as the review page shows them."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from airflow_crowder.core.questions import Question, State
 from airflow_crowder.ledger.decisions import count_decisions, decided_since
+from airflow_crowder.ledger.ledger import OPEN
 from airflow_crowder.ledger.review_queue import lease
 from airflow_crowder.report.budget import budget_advice
 from airflow_crowder.results.status import status
@@ -32,18 +34,22 @@ _WORD = re.compile(r"\w+|\W")
 def queue(resources: Resources, worker: str | None, tab: str = "") -> Summary:
     """The job's progress, and the questions leased to ``worker`` in ``tab``. Without a worker there are none."""
     job, snapshot = resources.job, resources.snapshots.current()
-    held = lease(resources.ledger, worker, tab) if worker and job.crowd.kind == "review" else []
+    held = lease(resources.ledger, worker, tab) if worker and job.review_tier else []
     state, points = status(resources), snapshot.state.progress
+    tier = job.review_tier or job.tiers[-1]
+    budget, own = tier.budget or job.budget, state["tiers"][job.tiers.index(tier)]
+    waiting = Counter(q.state for q in resources.ledger.questions(*OPEN) if q.crowd == tier.kind)
     return {
         **{name: state[name] for name in _STATUS},
-        "open_questions": len(resources.ledger.questions(State.POSTED)),
-        "reserved_questions": len(resources.ledger.questions(State.RESERVED)),
-        "budget": job.budget.answers,
-        "budget_advice": budget_advice(job, resources.ledger.spending()),
+        "answers": own["answers"] if tier.budget else state["answers"],
+        "open_questions": waiting[State.POSTED],
+        "reserved_questions": waiting[State.RESERVED],
+        "budget": budget and budget.answers,
+        "budget_advice": budget_advice(resources.ledger.accounts(job), tier),
         "published": snapshot.parts.get("published_entities"),  # it changes with each new result
         "decisions_waiting": count_decisions(resources.ledger) > snapshot.state.applied.decisions,
         "first_estimate": points[0][1] if points else None,
-        "crowd": job.crowd.kind,
+        "crowd": tier.kind,
         "instructions": job.instructions,
         "questions": _shown(resources, held),
     }

@@ -59,11 +59,12 @@ def read_feedback(ledger: Ledger, job: Job, records: Records, imported: pa.Table
         for i, row in enumerate(rows)
     ]
     number = {question.key: len(rows) + i for i, question in enumerate(questions)}
-    labels += [
-        _Label(number[vote.question], f"crowd {vote.worker}", vote.answer, job.crowd.trusted)
-        for vote in votes
-        if vote.question in number
-    ]
+    tiers = {question.key: tier for tier, own in job.by_tier(questions) for question in own}
+    for vote in votes:
+        if vote.question in number:
+            question, tier = questions[number[vote.question] - len(rows)], tiers.get(vote.question)
+            name, trusted = (tier.name, tier.trusted) if tier else (question.tier, bool(question.trusted))
+            labels.append(_Label(number[vote.question], f"crowd {name}/{vote.worker}", vote.answer, trusted))
     ends = (
         np.append([row[side] for row in rows], at[binds]) for side, at in (("left", left), ("right", right))
     )

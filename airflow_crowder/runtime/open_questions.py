@@ -15,18 +15,18 @@ def pause_reason(resources: Resources) -> Stop | None:
 
 
 def still_wanted(resources: Resources, questions: list[Question]) -> list[Question]:
-    """Return those of the open ``questions`` that the current records, crowd, shown fields and budget allow."""
+    """Return those of the open ``questions`` that the current records, tiers, shown fields and budgets allow."""
     job, snapshot = resources.job, resources.loaded()
     binds = place(questions, resources.records(snapshot))[2]
-    current = [
-        question
+    current = {
+        question.key
         for question, bound in zip(questions, binds, strict=True)
-        if bound
-        and question.crowd == job.crowd.kind
-        and (question.state == State.POSTED or set(question.left_shown) == set(snapshot.state.shown))
-    ]
-    room = resources.ledger.spending().room(job.budget, job.crowd.cost)
-    return current[: max(len(questions) + room, 0)]
+        if bound and (question.state == State.POSTED or set(question.left_shown) == set(snapshot.state.shown))
+    }
+    accounts, wanted = resources.ledger.accounts(job), set()
+    for tier, own in job.by_tier(questions):
+        wanted.update([q.key for q in own if q.key in current][: max(len(own) + accounts.room(tier), 0)])
+    return [question for question in questions if question.key in wanted]
 
 
 def tasks_for(resources: Resources, questions: list[Question]) -> list[Task]:
@@ -47,10 +47,12 @@ def tasks_for(resources: Resources, questions: list[Question]) -> list[Task]:
 
 def withdraw(resources: Resources, questions: list[Question]) -> int:
     """Take open questions back from the crowd, free their budget, and return how many it confirmed."""
-    # Another crowd's questions here were never confirmed as posted, or are only on the review page.
-    confirmed = [question.key for question in questions if question.crowd != resources.job.crowd.kind]
-    if ours := [question for question in questions if question.crowd == resources.job.crowd.kind]:
-        confirmed += resources.crowd(resources.records(resources.loaded())).cancel(ours)
+    # Those of a crowd that has left the job were never confirmed as posted, or are only on the review page.
+    confirmed = [question.key for question in questions if not resources.job.tier_of(question)]
     for key in confirmed:
         resources.ledger.mark_cancelled(key)
+    for tier, own in resources.job.by_tier(questions):
+        for key in list(resources.crowd(tier).cancel(own)) if own else ():
+            resources.ledger.mark_cancelled(key)
+            confirmed.append(key)
     return len(confirmed)

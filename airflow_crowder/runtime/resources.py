@@ -7,6 +7,7 @@ from functools import wraps
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
+from airflow_crowder.config.crowds import CrowdSettings
 from airflow_crowder.config.job import Dask, Job
 from airflow_crowder.config.settings import ledger_url
 from airflow_crowder.core.errors import InputError
@@ -108,18 +109,21 @@ class Resources:
 
         return self.keep("preset", records, lambda: StoredPreset(_preset(self.job, records)))
 
-    def crowd(self, records: Records) -> "Crowd":
+    def crowd(self, tier: CrowdSettings, records: Records | None = None) -> "Crowd":
+        """Return a tier's crowd, prepared for ``records``, which are by default the loaded ones."""
+        known = self.records(self.loaded()) if records is None else records
+
         def similarity() -> Any:
             from airflow_crowder.presets.paper import PaperPreset
 
-            return PaperPreset(self.job, records).similarity()
+            return PaperPreset(self.job, known).similarity()
 
         def prepared() -> "Crowd":
-            crowd = self.job.crowd.connect(self.job, self.access)
-            crowd.prepare(records, similarity)
+            crowd = tier.connect(self.job, self.access)
+            crowd.prepare(known, similarity)
             return crowd
 
-        return self.keep("crowd", records, prepared)
+        return self.keep(f"crowd {tier.name}", known, prepared)
 
     def _array_store(self) -> "ArrayStore":
         if self.ledger.entry() is None:  # files that no ledger knows would pass for another ledger's

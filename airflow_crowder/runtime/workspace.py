@@ -31,7 +31,8 @@ def require_lasting_state(job: Job, ledger_url: str) -> None:
     require_lasting("ledger", ledger_url.removeprefix("sqlite:///"))
     require_lasting("output", job.output)
     require_lasting("golden_output", job.golden_output)
-    require_lasting("crowd.folder", getattr(job.crowd, "folder", None))
+    for tier in job.tiers:
+        require_lasting("crowd.folder", getattr(tier, "folder", None))
 
 
 def move_out_of_bundle(resources: "Resources", earlier_ledger: str | None) -> None:

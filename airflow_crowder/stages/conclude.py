@@ -23,7 +23,7 @@ def conclude(resources: Resources) -> Summary:
         stop = Stop.WAITING
     elif target_reached(job, snapshot):
         stop = Stop.TARGET_REACHED
-    elif ledger.spending().room(job.budget, job.crowd.cost) <= 0:
+    elif not ledger.accounts(job).has_room:
         stop = Stop.BUDGET_SPENT
     else:
         stop = Stop.NOTHING_WORTH_ASKING

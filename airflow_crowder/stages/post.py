@@ -1,4 +1,4 @@
-"""Post the reserved questions to the crowd."""
+"""Post the reserved questions to their tiers."""
 
 from airflow_crowder.core.progress import track
 from airflow_crowder.core.questions import State
@@ -19,10 +19,9 @@ def post_questions(resources: Resources, up_to: str | None = None) -> Summary:
             keys = [question.key for question in ledger.questions()]
             approved = set(keys[: keys.index(up_to) + 1])
             reserved = [question for question in reserved if question.key in approved]
-        if reserved:
-            tasks = tasks_for(resources, still_wanted(resources, reserved))
-            crowd = resources.crowd(resources.records(resources.loaded()))
-            for receipt in track(crowd.post(tasks), len(tasks), "posting questions"):
-                ledger.mark_posted(receipt.key, receipt.reference, receipt.votes)
-                posted += 1
+        for tier, own in resources.job.by_tier(reserved and still_wanted(resources, reserved)):
+            if tasks := tasks_for(resources, own):
+                for receipt in track(resources.crowd(tier).post(tasks), len(tasks), "posting questions"):
+                    ledger.mark_posted(receipt.key, receipt.reference, receipt.votes)
+                    posted += 1
     return {"posted": posted}

@@ -1,7 +1,8 @@
 """Select questions, and reserve their budget."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from airflow_crowder.config.crowds import CrowdSettings
 from airflow_crowder.config.job import Job
 from airflow_crowder.core.questions import Question, State, question_key
 from airflow_crowder.core.records import Records
@@ -14,10 +15,13 @@ from airflow_crowder.runtime.resources import Resources, Summary, committing
 from airflow_crowder.stages.train import trained
 from airflow_crowder.store.snapshots import Snapshot
 
+# While an earlier tier is at work, a later one gets at most this share of its budget.
+_EARLY_SHARE = 1 / 3
+
 
 @committing
 def select_questions(resources: Resources, follow_up: bool = False) -> Summary:
-    """Top the open questions up to a batch, so that running twice asks no more than running once.
+    """Top each tier's open questions up to a batch, so that running twice asks no more than running once.
 
     :param follow_up: Whether the loop itself started this round. Such a round does not end a pause.
     """
@@ -25,18 +29,22 @@ def select_questions(resources: Resources, follow_up: bool = False) -> Summary:
     if follow_up and pause_reason(resources):
         return {"selected": 0}
     ledger.note_stop(None)
-    wanted = _next_questions(resources)
-    reserved = wanted and ledger.reserve(
-        wanted, budget=job.budget, price=job.crowd.cost, max_open=job.questions_per_round
-    )
+    reserved = [
+        question
+        for tier in job.tiers
+        if (wanted := _next_questions(resources, tier))
+        for question in ledger.reserve(wanted, job, tier)
+    ]
     return {"selected": len(reserved)}
 
 
 @committing
 def preview_questions(resources: Resources) -> list[Task]:
     """Return the questions that the next round would post, without reserving them."""
-    questions = resources.ledger.questions(State.RESERVED) + _next_questions(resources)
-    return tasks_for(resources, questions)
+    chosen: list[Question] = []
+    for tier in resources.job.tiers:
+        chosen += _next_questions(resources, tier, chosen)
+    return tasks_for(resources, resources.ledger.questions(State.RESERVED) + chosen)
 
 
 def target_reached(job: Job, snapshot: Snapshot) -> bool:
@@ -45,10 +53,21 @@ def target_reached(job: Job, snapshot: Snapshot) -> bool:
     return bool(job.target_f1 and interval and interval[0] >= job.target_f1)
 
 
-def _next_questions(resources: Resources) -> list[Question]:
+def _count(resources: Resources, tier: CrowdSettings, planned: Sequence[Question]) -> int:
+    """Return how many questions a tier may get now."""
     job, ledger = resources.job, resources.ledger
-    room = ledger.spending().room(job.budget, job.crowd.cost)
-    count = min(room, job.questions_per_round - len(ledger.questions(*OPEN)))
+    accounts, place = ledger.accounts(job), job.tiers.index(tier)
+    waiting = [len(own) for _, own in job.by_tier([*ledger.questions(*OPEN), *planned])]
+    room, spent = accounts.room(tier), accounts.tiers[tier.name].answers
+    if any(waiting[:place]):
+        room = int(_EARLY_SHARE * (spent + room)) - spent if ledger.heard() else 0
+    return min(room, job.questions_per_round(tier) - waiting[place])
+
+
+def _next_questions(
+    resources: Resources, tier: CrowdSettings, planned: Sequence[Question] = ()
+) -> list[Question]:
+    job, count = resources.job, _count(resources, tier, planned)
     if count <= 0:
         return []
     # Before training: a pair answered meanwhile would be neither open nor known to the model, and be asked again.
@@ -61,12 +80,19 @@ def _next_questions(resources: Resources) -> list[Question]:
     )
     shown = snapshot.state.shown
     return [
-        question for some in selections for question in _questions(some, resources, records, feedback, shown)
+        question
+        for some in selections
+        for question in _questions(some, tier, resources, records, feedback, shown)
     ]
 
 
 def _questions(
-    selection: Selection, resources: Resources, records: Records, feedback: Feedback, shown: list[str]
+    selection: Selection,
+    tier: CrowdSettings,
+    resources: Resources,
+    records: Records,
+    feedback: Feedback,
+    shown: list[str],
 ) -> Iterator[Question]:
     job, pairs = resources.job, selection.pairs
     for left, right, left_text, right_text in zip(
@@ -87,5 +113,7 @@ def _questions(
             right_shown=fingerprints(right_text),
             purpose=selection.purpose,
             attempt=attempt,
-            crowd=job.crowd.kind,
+            crowd=tier.kind,
+            tier=tier.name,
+            trusted=tier.trusted,
         )

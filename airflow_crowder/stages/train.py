@@ -47,4 +47,5 @@ def _settings(job: Job) -> str:
 
         optional["weights"] = list(read_weights(job.weights).items())
     given = {key: value for key, value in optional.items() if value}
-    return digest(job.model_dump(include=_MODEL_SETTINGS) | given, job.crowd.trusted, job.trusts_labels)
+    trust = [(tier.name, tier.trusted) for tier in job.tiers] if job.tiers[1:] else job.tiers[0].trusted
+    return digest(job.model_dump(include=_MODEL_SETTINGS) | given, trust, job.trusts_labels)

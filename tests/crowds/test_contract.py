@@ -6,7 +6,7 @@ import pytest
 
 from airflow_crowder import run, status
 from airflow_crowder.api import open_job
-from airflow_crowder.config.job import Budget
+from airflow_crowder.config.crowds import Budget
 from airflow_crowder.stages.cancel import cancel_questions
 from airflow_crowder.stages.collect import collect_answers
 from airflow_crowder.stages.load import load

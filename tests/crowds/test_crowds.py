@@ -76,7 +76,7 @@ def test_a_new_crowd_is_one_file_and_one_line(write_job, tmp_path, monkeypatch):
         ({"kind": "simulated", "trut": "x"}, "line 6: `trut` is not a setting. Did you mean 'truth'"),
         ({"truth": "x"}, "line 4: `crowd` needs a `kind`"),
         ({"kind": ["x"]}, "line 4: `crowd` has the unknown kind"),
-        (["review"], "line 4: `crowd` should hold settings"),
+        ([["review"]], "line 5: `crowd` should hold settings"),
     ],
 )
 def test_a_mistake_in_a_crowd_is_named_with_its_line(write_job, crowd, message):

@@ -3,7 +3,7 @@
 import pytest
 
 from airflow_crowder import CrowderError, run, status
-from airflow_crowder.config.job import Budget
+from airflow_crowder.config.crowds import Budget
 from airflow_crowder.crowds.label_studio_api import LabelStudioApi
 from airflow_crowder.hooks.label_studio import LabelStudioHook
 from airflow_crowder.stages.cancel import cancel_questions

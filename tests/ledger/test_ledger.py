@@ -1,6 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from time import sleep
 
 import pytest
@@ -8,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import update
 
-from airflow_crowder.config.job import Budget
+from airflow_crowder.config.job import Job
 from airflow_crowder.core.errors import CrowderError
 from airflow_crowder.core.questions import Answer, Purpose, Question, State, Vote
 from airflow_crowder.core.records import RecordId
@@ -33,7 +32,9 @@ def question(key):
 
 def reserve(ledger, keys, price=0, max_open=1000, **budget):
     wanted = [question(key) for key in keys]
-    return ledger.reserve(wanted, budget=Budget(**budget), price=Decimal(price), max_open=max_open)
+    crowd = {"kind": "function", "function": "a:b", "price": price}
+    job = Job(name=ledger.job, records="records.csv", crowd=crowd, budget=budget, batch_size=max_open)
+    return ledger.reserve(wanted, job, job.tiers[0])
 
 
 def test_the_migrations_build_the_declared_schema(ledger):

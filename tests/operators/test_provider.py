@@ -86,7 +86,7 @@ def test_the_example_dags_show_every_other_crowd():
     bag = DagBag(DAGS)
     assert bag.import_errors == {}
     jobs = [getattr(task, "job", None) for dag in bag.dags.values() for task in dag.tasks]
-    crowds = {job.crowd.kind for job in jobs if isinstance(job, Job)}
+    crowds = {tier.kind for job in jobs if isinstance(job, Job) for tier in job.tiers}
     assert crowds - {"simulated"} == {"review", "spreadsheet", "function", "label_studio", "mturk"}
 
 

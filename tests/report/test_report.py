@@ -5,7 +5,7 @@ import pytest
 
 from airflow_crowder import Job, run
 from airflow_crowder.api import open_job
-from airflow_crowder.ledger.spending import Spending
+from airflow_crowder.ledger.spending import Accounts, Spending
 from airflow_crowder.report.budget import budget_advice
 from airflow_crowder.report.page import render_report
 
@@ -44,4 +44,5 @@ def test_a_worker_who_guesses_does_not_look_good_although_the_result_follows_the
 def test_the_advice_names_the_cap_that_is_in_the_way(budget, answers, advice):
     job = Job(name="job", records="records.csv", crowd={"kind": "review", "price": 0.5}, budget=budget)
     money = Decimal(answers) / 2
-    assert advice in str(budget_advice(job, Spending(answers, answers, money, money)))
+    spent = Spending(answers, answers, money, money)
+    assert advice in str(budget_advice(Accounts(job, spent, {"review": spent}), job.tiers[0]))

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from airflow_crowder import run, status
 from airflow_crowder.api import open_job
-from airflow_crowder.config.job import Budget
+from airflow_crowder.config.crowds import Budget
 from airflow_crowder.core.questions import Answer
 from airflow_crowder.demo.suppliers import generate_suppliers
 from airflow_crowder.ledger import review_queue
@@ -51,7 +51,7 @@ def test_a_second_opinion_goes_to_someone_else_if_anyone_is_there(tmp_path, alon
 
         def post(key, **changes):
             wanted = [replace(question(key), crowd="review", **changes)]
-            ledger.reserve(wanted, budget=job.budget.model_copy(update={"answers": 9}), price=0, max_open=9)
+            ledger.reserve(wanted, job.model_copy(update={"budget": Budget(answers=9)}), job.tiers[0])
             ledger.mark_posted(key, "")
 
         post("first")

@@ -1,0 +1,103 @@
+"""A job with several crowds: whose budget an answer counts against, and who waits for whom."""
+
+from dataclasses import asdict
+
+import pytest
+
+from airflow_crowder import Job, run, status
+from airflow_crowder.api import open_job
+from airflow_crowder.config.job_file import load_job
+from airflow_crowder.core.errors import InputError
+from airflow_crowder.core.questions import State
+from airflow_crowder.pipeline.rounds import run_steps
+from airflow_crowder.pipeline.steps import Step
+from airflow_crowder.pipeline.watch import Wait, a_tier_is_done
+from airflow_crowder.report.page import render_report
+from airflow_crowder.review.views import queue
+from airflow_crowder.stages.cancel import cancel_questions
+
+SIMULATED = {"kind": "simulated", "truth": "truth.csv"}
+
+
+def model(answers=30, **changes):
+    return SIMULATED | {"trusted": False, "price": 0.001, "budget": {"answers": answers}} | changes
+
+
+def people(answers=6, **changes):
+    return {"kind": "review", "price": 0.1, "budget": {"answers": answers}} | changes
+
+
+def per_tier(job, figure="answers"):
+    return [tier[figure] for tier in status(job)["tiers"]]
+
+
+def trust_of_votes(job):
+    with open_job(job) as resources:
+        return resources.feedback(resources.loaded()).history.votes.trusted.tolist()
+
+
+def test_each_tier_spends_its_own_budget_and_two_may_be_of_one_kind(write_job):
+    run(job := write_job(crowd=[model(), people(**SIMULATED)], budget=None))
+    assert (per_tier(job), per_tier(job, "money")) == ([30, 6], [0.03, 0.6])
+    assert status(job)["stop_reason"] == "budget spent"
+
+
+def test_the_jobs_budget_holds_too(write_job):
+    run(job := write_job(crowd=[model(), people(**SIMULATED)], budget={"money": 0.25}))
+    assert per_tier(job) == [30, 2]
+
+
+def test_people_who_do_not_answer_never_hold_up_the_model(write_job):
+    run(job := write_job(crowd=[model(), people()], budget=None))
+    assert (per_tier(job), per_tier(job, "open_questions")) == ([30, 0], [0, 6])
+    with open_job(job) as resources:
+        page = queue(resources, "ann")
+        assert (page["crowd"], page["answers"], page["budget"]) == ("review", 0, 6)
+        assert {question["key"] for question in page["questions"]} < {
+            question.key for question in resources.ledger.questions(State.POSTED)
+        }
+        assert "suppliers" in render_report(resources)
+
+    with open_job(write_job(crowd=[model(40), people()], budget=None)) as resources:
+        assert not a_tier_is_done(resources)
+        run_steps(resources, Step.LOAD, Step.POST)
+        assert Wait(**asdict(Wait.beginning(resources))).reason_to_end(resources) == "answers"
+        assert Step.WAIT.run(resources)["open_questions"] == 6
+        assert a_tier_is_done(resources)
+        assert cancel_questions(resources)["withdrawn"] == 6
+
+
+def test_answers_keep_their_trust_and_budget_when_the_list_changes(write_job):
+    run(job := write_job(budget={"answers": 4}))
+    experts = people(4, **SIMULATED)
+    run(write_job(crowd=[model(10), experts], budget=None))
+    assert per_tier(job) == [10, 4]
+    trust = trust_of_votes(job)
+    assert trust == [True] * 4 + [False] * 10
+    for crowd, answers in (([experts, model(10, name="new")], [4, 10]), ([experts], [4])):
+        run(write_job(crowd=crowd, budget=None))
+        assert (per_tier(job), trust_of_votes(job)) == (answers, trust)
+
+
+def test_other_processes_know_the_tiers_by_the_same_names():
+    crowds = [{"kind": "function", "function": name, "budget": {"answers": 1}} for name in ("a:judge", len)]
+    job = Job(name="job", records="records.csv", crowd=[*crowds, people(), people()])
+    copy = Job.model_validate(job.for_other_processes())
+    names = ["function judge", "function len", "review (trusted) 2", "review (trusted)"]
+    assert [tier.name for tier in job.tiers] == [tier.name for tier in copy.tiers] == names
+    assert job.budget is copy.budget is None
+
+
+@pytest.mark.parametrize(
+    ("crowd", "message"),
+    [
+        ([], "`crowd` is empty"),
+        ([model(), "review"], "needs a budget.* to the job or to each tier"),
+        ([model(name="a"), people(name="a")], "two tiers of one name"),
+        ([model(), people(price=0, budget={"money": 5})], "caps money, so the crowd needs the `price`"),
+        ([model(), people(prize=1)], "`prize` is not a setting"),
+    ],
+)
+def test_a_bad_list_is_refused(write_job, crowd, message):
+    with pytest.raises(InputError, match=message):
+        load_job(write_job(crowd=crowd, budget=None))
