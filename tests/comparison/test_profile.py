@@ -45,6 +45,8 @@ def kinds(table, **given):
         ("c1", [f"C{number}" for number in COUNTED], None),
         ("account_no,userId", DIGITS, None),
         ("c1", DIGITS, "code"),
+        ("c1", [36, 38, 40, 42] * 20, "variant"),
+        ("c1", MONTHS, "number"),
         ("c1,dob,Geburtsdatum", DATES, "date"),
         ("updated_at,load_date", DATES, None),
         ("c1,birth_year,born", YEARS, "year"),

@@ -28,6 +28,7 @@ _WORDS = {
     ),
 }
 _KNOWN = {*_SEXES.values(), *COLOURS.values(), "jr", "sr", "s", "l", "1xs", "1xl", "2xl", "3xl"}
+_SIZE = re.compile(r"[1-9]\d\d?")  # counts and ratings have one digit too
 _PAGES = re.compile(r"(?i)\W*(?:p+\.? ?|pages? )?[a-z]?(\d+) ?[-\u2013]+ ?[a-z]?(\d+)\W*")
 
 
@@ -51,6 +52,7 @@ class VariantField(Field):
         elif found := sample.distinct < 200:
             values = VariantField.clean(pa.array(sample.typical), "").to_pylist()
             found = sum(value in _KNOWN for value in values) > 0.6 * len(values)
+            found |= sample.distinct <= min(12, sample.filled / 5) and sample.mostly(_SIZE.fullmatch, 1)
         return Guess("variants, such as a sex, a size, a colour or a volume") if found else None
 
     @staticmethod
