@@ -3,11 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, njit
+from numba import int64
 from numba.typed import Dict
 
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.constraints import Constraints
+from airflow_crowder.core.kernel import compiled, inlined
 from airflow_crowder.core.pairs import Pairs
 
 # A verdict on a pair. A steward's merge overrules sources and rules.
@@ -31,24 +32,29 @@ class Groups(NamedTuple):
     entries: Ints  # one number: how many are in use
 
 
-@njit(cache=True, nogil=True)
 def singletons(constraints: Constraints, separations: int) -> Groups:
     """Return groups of one record each, with room for ``separations`` calls of ``separate``."""
     size, source = len(constraints.source), constraints.source
-    sources = np.zeros((size, (source.max() + 64) // 64), np.int64)
-    for record in np.flatnonzero(source >= 0):
-        sources[record, source[record] // 64] = 1 << (source[record] % 64)
+    sources = np.zeros((size, (source.max(initial=-1) + 64) // 64), np.int64)
+    bound = np.flatnonzero(source >= 0)
+    sources[bound, source[bound] // 64] = np.int64(1) << source[bound] % 64
     return Groups(
         np.arange(size),
         np.ones(size, np.int64),
         sources,
         constraints.identifiers.copy(),
-        Dict.empty(int64, int64),
+        _no_codes(),
         np.full(size, -1),
         np.empty(2 * separations, np.int64),
         np.empty(2 * separations, np.int64),
         np.zeros(1, np.int64),
     )
+
+
+@compiled
+def _no_codes() -> Any:
+    """Python's own call of ``Dict.empty`` would be compiled in every process."""
+    return Dict.empty(int64, int64)
 
 
 def bind(groups: Groups, pairs: Pairs, verdict: Ints | int) -> Ints:
@@ -58,12 +64,13 @@ def bind(groups: Groups, pairs: Pairs, verdict: Ints | int) -> Ints:
     :returns: per pair, ``OVERRULED``, ``HELD`` or ``JOINED``.
     """
     left, right = pairs.left.astype(np.int32), pairs.right.astype(np.int32)
-    return _bind(groups, left, right, np.full(len(pairs), verdict, np.int64))
+    outcome = np.full(len(pairs), HELD, np.int8)
+    _bind(groups, left, right, np.full(len(pairs), verdict, np.int64), outcome)
+    return outcome
 
 
-@njit(cache=True)
-def _bind(groups: Groups, left: Ints, right: Ints, verdict: Ints) -> Ints:
-    outcome = np.full(len(verdict), HELD, np.int8)
+@compiled
+def _bind(groups: Groups, left: Ints, right: Ints, verdict: Ints, outcome: Ints) -> None:
     for i in range(len(verdict)):
         one, other = root(groups.parent, left[i]), root(groups.parent, right[i])
         if one == other:
@@ -75,10 +82,9 @@ def _bind(groups: Groups, left: Ints, right: Ints, verdict: Ints) -> Ints:
             outcome[i] = JOINED
         else:
             outcome[i] = OVERRULED
-    return outcome
 
 
-@njit(cache=True)
+@inlined
 def separate(groups: Groups, one: int, other: int) -> None:
     """Keep the groups with these two roots apart from now on."""
     groups.apart[pair_code(one, other)] = 1
@@ -89,12 +95,12 @@ def separate(groups: Groups, one: int, other: int) -> None:
         groups.first[own] = entry
 
 
-@njit(cache=True, inline="always")
+@inlined
 def pair_code(one: int, other: int) -> int:
     return (int64(min(one, other)) << 32) | int64(max(one, other))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def root(parent: Ints, record: int) -> int:
     """The root of a record's group. It shortens the path on its way."""
     at = int64(record)
@@ -104,7 +110,7 @@ def root(parent: Ints, record: int) -> int:
     return at
 
 
-@njit(cache=True)
+@compiled
 def roots(parent: Ints) -> Ints:
     """The root of every record's group."""
     found = np.empty(len(parent), np.int64)
@@ -113,7 +119,7 @@ def roots(parent: Ints) -> Ints:
     return found
 
 
-@njit(cache=True)
+@inlined
 def ruled_out(groups: Groups, one: int, other: int) -> bool:
     """Whether a source or a rule keeps the groups with these two roots apart."""
     for word in range(groups.sources.shape[1]):
@@ -126,13 +132,22 @@ def ruled_out(groups: Groups, one: int, other: int) -> bool:
     return False
 
 
-@njit(cache=True)
+@inlined
 def may_join(groups: Groups, one: int, other: int, decided: bool) -> bool:
     """Whether the groups with these roots may be joined. If a steward ``decided``, only a no forbids it."""
     return (decided or not ruled_out(groups, one, other)) and pair_code(one, other) not in groups.apart
 
 
-@njit(cache=True)
+@compiled
+def join_if_allowed(groups: Groups, one: int, other: int) -> bool:
+    """Join the groups with these two roots, and return whether nothing forbade it."""
+    allowed = may_join(groups, one, other, False)
+    if allowed:
+        join(groups, one, other)
+    return allowed
+
+
+@inlined
 def join(groups: Groups, one: int, other: int) -> None:
     """Join the groups with these two roots, in time that grows with the smaller one."""
     kept, gone = (one, other) if groups.size[one] >= groups.size[other] else (other, one)

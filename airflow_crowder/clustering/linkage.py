@@ -8,12 +8,14 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, njit
+from numba import int64
 from numba.typed import Dict
+from scipy.special import xlogy
 
 from airflow_crowder.clustering.constraints import Groups, join, may_join, root, roots, singletons
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
+from airflow_crowder.core.kernel import compiled, inlined
 from airflow_crowder.core.pairs import Pairs
 
 # Linkage is a soft maximum of the logits: between single and average linkage.
@@ -54,6 +56,22 @@ class _Clusters(NamedTuple):
     outward: Floats  # its pairs with other clusters
 
 
+class _Graph(NamedTuple):
+    """The bundles between clusters. A bundle goes by the number of one of its pairs."""
+
+    left: Ints
+    right: Ints
+    parent: Ints  # per record, towards its cluster's root
+    # Per cluster, the length and the start of a linked list of its bundles' ends.
+    degree: Ints
+    first: Ints
+    following: Ints
+    absorbed_by: Ints  # per bundle, as are the rest
+    leader: Ints
+    active: Flags
+    joined: Flags
+
+
 def agglomerate(
     groups: Groups, pairs: Pairs, logit: Floats, evidence: Floats, quality: Floats, identical: Flags
 ) -> Bundles:
@@ -67,7 +85,20 @@ def agglomerate(
     """
     mass = np.exp(np.clip(logit, -50, _HIGHEST_LOGIT, dtype=np.float64) / _SOFTNESS)
     totals = _Totals(mass, np.ones(len(pairs)), evidence.astype(np.float64), identical.copy())
-    return _agglomerate(groups, pairs.left.copy(), pairs.right.copy(), totals, quality.astype(np.float64))
+    records, count, left, right = len(groups.parent), len(pairs), pairs.left.copy(), pairs.right.copy()
+    degree = np.bincount(left, minlength=records) + np.bincount(right, minlength=records)
+    clusters = _Clusters(np.ones(records, np.int64), np.ones(records, np.int64), degree.astype(np.float64))
+    lists = degree, np.full(records, -1, np.int32), np.empty(2 * count, np.int32)
+    bundles = np.arange(count), np.arange(count), np.ones(count, bool), np.zeros(count, bool)
+    graph = _Graph(left, right, np.arange(records), *lists, *bundles)
+    linkage = xlogy(_SOFTNESS, mass)  # with the kernel's logarithm, so that ties stay ties
+    # The single pairs wait in a sorted list, which keeps the heap small.
+    priority = -linkage - totals.evidence
+    waiting = np.flatnonzero(priority < 0)
+    waiting = waiting[np.argsort(priority[waiting], kind="stable")]
+    _agglomerate(groups, graph, totals, clusters, linkage, quality.astype(np.float64), priority, waiting)
+    last = roots(graph.absorbed_by)
+    return Bundles(linkage[last], totals.evidence[last], graph.leader[last] == np.arange(count), graph.joined)
 
 
 def linkage_offset(
@@ -83,7 +114,7 @@ def linkage_offset(
     return (bundles.linkage - odds)[np.searchsorted(near, at)]
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _linkage(
     totals: _Totals, bundle: int, clusters: _Clusters, groups: Groups, one: int, other: int
 ) -> float:
@@ -107,29 +138,24 @@ def _linkage(
     )
 
 
-@njit(cache=True, nogil=True)
-def _agglomerate(groups: Groups, left: Ints, right: Ints, totals: _Totals, quality: Floats) -> Bundles:
-    records, count = len(groups.parent), len(left)
-    parent, size, degree = np.arange(records), np.ones(records, np.int64), np.zeros(records, np.int64)
-    # A bundle goes by the number of one of its pairs. Each cluster has a linked list of its bundles' ends.
-    between, absorbed_by, leader = (
-        Dict.empty(int64, int64, 3 * count // 2),
-        np.arange(count),
-        np.arange(count),
-    )
-    first, following = np.full(records, -1, np.int32), np.empty(2 * count, np.int32)
+@compiled
+def _agglomerate(
+    groups: Groups,
+    graph: _Graph,
+    totals: _Totals,
+    clusters: _Clusters,
+    linkage: Floats,
+    quality: Floats,
+    priority: Floats,
+    waiting: Ints,
+) -> None:
+    left, right, parent, degree, first, following, absorbed_by, leader, active, joined = graph
+    count, size = len(left), clusters.size
+    between = Dict.empty(int64, int64, 3 * count // 2)
     for pair in range(count):
         between[_key(left[pair], right[pair])] = pair
         for end, record in ((2 * pair, left[pair]), (2 * pair + 1, right[pair])):
             following[end], first[record] = first[record], end
-            degree[record] += 1
-    clusters = _Clusters(size, size.copy(), degree.astype(np.float64))
-    active, joined = np.ones(count, np.bool_), np.zeros(count, np.bool_)
-    linkage = _SOFTNESS * np.log(totals.mass)
-    # The single pairs wait in a sorted list, which keeps the heap small.
-    priority = -linkage - totals.evidence
-    waiting = np.flatnonzero(priority < 0)
-    waiting = waiting[np.argsort(priority[waiting], kind="mergesort")]
     heap, turn = [(0.0, count)], 0
 
     while turn < len(waiting) or len(heap) > 1:
@@ -180,21 +206,19 @@ def _agglomerate(groups: Groups, left: Ints, right: Ints, totals: _Totals, quali
                         heapq.heappush(heap, (-odds, into))
             end = after
 
-    for bundle in np.flatnonzero(active):
-        linkage[bundle] = _linkage(
-            totals, bundle, clusters, groups, root(parent, left[bundle]), root(parent, right[bundle])
-        )
-    last = roots(absorbed_by)
-    return Bundles(linkage[last], totals.evidence[last], leader[last] == np.arange(count), joined)
+    for bundle in range(count):
+        if active[bundle]:
+            one, other = root(parent, left[bundle]), root(parent, right[bundle])
+            linkage[bundle] = _linkage(totals, bundle, clusters, groups, one, other)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _key(one: int, other: int) -> int:
     """A pair's key in a ``Dict``. Its low bits, which the hash uses, depend on both records."""
     return int64(min(one, other)) * _ABOVE_ANY_RECORD + int64(max(one, other))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _absorb(totals: _Totals, into: int, moved: int) -> None:
     totals.mass[into] += totals.mass[moved]
     totals.pairs[into] += totals.pairs[moved]

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.special import expit, logit
 
 from airflow_crowder.clustering.constraints import Groups, roots, ruled_out
 from airflow_crowder.clustering.linkage import Bundles
 from airflow_crowder.core.arrays import Flags, Floats, Ints
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.scoring.competition import Competition
 from airflow_crowder.scoring.scored_pairs import DECIDED, ScoredPairs
@@ -66,12 +66,13 @@ def find_links(
     chosen = np.concatenate([np.flatnonzero(inner), outer])
     decided = np.where(abs(scored.evidence[chosen]) > DECIDED, abs(scored.evidence[chosen]), 0)
     chosen = chosen[np.lexsort((-odds[chosen], ~inner[chosen], ~scored.voted[chosen], -decided))]
-    in_turn = _in_turn(expit(odds[chosen]), competition.slots[:, chosen])
+    slots = competition.slots[:, chosen]
+    in_turn = _in_turn(expit(odds[chosen]), slots, np.ones(slots.max(initial=0) + 1))
     in_turn = np.where(competition.contested[chosen], logit(in_turn.clip(1e-9, 1 - 1e-9)), odds[chosen])
     return Links(pairs[chosen], odds[chosen], in_turn, inner[chosen], scored.voted[chosen], forbidden[chosen])
 
 
-@njit(cache=True)
+@compiled
 def _ruled_out(groups: Groups, one: Ints, other: Ints) -> Flags:
     found = np.empty(len(one), np.bool_)
     for i in range(len(one)):
@@ -79,10 +80,9 @@ def _ruled_out(groups: Groups, one: Ints, other: Ints) -> Flags:
     return found
 
 
-@njit(cache=True)
-def _in_turn(probability: Floats, slots: Ints) -> Floats:
-    """Each link's probability, given that the earlier ones have left its slots free."""
-    free = np.ones(slots.max() + 1 if len(probability) else 1)
+@compiled
+def _in_turn(probability: Floats, slots: Ints, free: Floats) -> Floats:
+    """Each link's probability, given that the earlier ones have left its slots ``free``, as all are at first."""
     found = np.empty(len(probability))
     for link in range(len(probability)):
         found[link] = probability[link] / max(free[slots[0, link]] * free[slots[1, link]], 0.01)

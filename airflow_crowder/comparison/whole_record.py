@@ -10,10 +10,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 
 from airflow_crowder.comparison.field import Field, Measures
 from airflow_crowder.core.arrays import Floats, Ints
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.text.strings import SPACE, Bytes, as_bytes
 from airflow_crowder.text.terms import Terms
 
@@ -68,7 +68,7 @@ def joined(fields: Sequence[Field], records: Ints | slice = slice(None)) -> pa.A
     return pc.ascii_ltrim(pc.binary_join_element_wise(blank, *columns, space, null_handling="skip"), " ")
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _model_numbers(texts: Bytes) -> Ints:
     """Find each text's first few model numbers, as a (texts, numbers, 2) array of offsets and lengths, or zeros.
 
@@ -88,7 +88,7 @@ def _model_numbers(texts: Bytes) -> Ints:
     return spans
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _share_found(spans: Ints, code: Ints, texts: Bytes, owners: Ints, others: Ints) -> Floats:
     """Per pair, the share of the owner's model numbers that the other's text holds, spaces aside. NaN if none."""
     (start, text), shares = texts, np.empty(len(owners), np.float32)

@@ -5,13 +5,22 @@ from typing import Any
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
-kernel = njit(cache=True, nogil=True, fastmath={"reassoc"})
-"""Compiles a function whose sums may be reordered, so that they can be vectorized."""
+# Numba compiles each NumPy function anew for each set of options, so all kernels share these.
+_OPTIONS = {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
 
-inlined = njit(cache=True, nogil=True, forceinline=True)
-"""Compiles a function into its callers. That saves counting references to each array in its arguments per call."""
+compiled = njit(**_OPTIONS)
+"""Compiles a loop that Python calls. Leave whole-array work to NumPy: in a kernel it is slow to compile."""
+
+kernel = njit(**_OPTIONS, fastmath={"reassoc"})
+"""Does the same for a function whose sums may be reordered, so that they can be vectorized."""
+
+inlined = register_jitable(forceinline=True, no_cfunc_wrapper=True)
+"""Compiles a function into the kernels that call it, which saves counting references to its arrays per call.
+
+Python runs it uncompiled.
+"""
 
 
 @intrinsic

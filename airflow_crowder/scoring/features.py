@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.comparison.vectors import BLANK_LEVEL, FULL_LEVEL
 from airflow_crowder.core.array_store import ArrayHandle, InMemoryArrays
 from airflow_crowder.core.arrays import Floats, Ints, read_only
+from airflow_crowder.core.kernel import compiled
 
 
 class Levels(NamedTuple):
@@ -85,7 +85,7 @@ class Features:
         return values
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sum(sums: Floats, levels: Ints, effects: Floats) -> None:
     for row in range(len(levels)):
         total = 0.0

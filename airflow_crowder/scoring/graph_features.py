@@ -1,10 +1,9 @@
 """Features of a pair that come from the other candidate pairs of its two records."""
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.core.kernel import prefetch
+from airflow_crowder.core.kernel import compiled, prefetch
 from airflow_crowder.core.pairs import Pairs
 
 
@@ -21,7 +20,7 @@ def top_per_record(pairs: Pairs, similarity: Floats, count: int = 8, default: fl
     return best
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _rank(best: Floats, records: Ints, similarity: Floats) -> None:
     for pair in range(len(records)):
         prefetch(best, records[min(pair + 16, len(records) - 1)] * best.shape[1])
@@ -58,14 +57,15 @@ def shared_partners(pairs: Pairs, chance: Floats) -> Floats:
     return _shared_partners(pairs.size, pairs.left, pairs.right, chance.astype(np.float32))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _shared_partners(size: int, left: Ints, right: Ints, chance: Floats) -> Floats:
     start, square = np.zeros(size + 1, np.int64), np.ones(size, np.float32)
     for pair in range(len(left)):
         for record in (left[pair], right[pair]):
             start[record] += 1
             square[record] += chance[pair] ** 2
-    start = np.cumsum(start)
+    for record in range(size):
+        start[record + 1] += start[record]
     partner, listed = np.empty(2 * len(left), np.int32), np.empty(2 * len(left), np.float32)
     for pair in range(len(left)):
         for record, other in ((left[pair], right[pair]), (right[pair], left[pair])):

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array, hstack
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.scoring.comparisons import Comparisons
 from airflow_crowder.scoring.competition import Competition
@@ -145,7 +145,7 @@ def _word_columns(codes: Ints, dense: int) -> Ints:
     return dense + np.append(2 * codes, 2 * codes + 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _word_effects(
     words: tuple[Ints, Ints, Floats], left: Ints, right: Ints, shared: Floats, unshared: Floats
 ) -> Floats:

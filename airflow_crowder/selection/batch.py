@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from airflow_crowder.clustering.constrained import Clustering
-from airflow_crowder.clustering.constraints import join, may_join, root
+from airflow_crowder.clustering.constraints import join_if_allowed, root
 from airflow_crowder.core.arrays import Flags
 from airflow_crowder.core.executor import Executor
 from airflow_crowder.core.history import History
@@ -130,9 +130,7 @@ class Batch:
             one, other = (root(self._groups.parent, entity) for entity in entities)
             if one == other or smaller & self._placing:
                 return False
-            if may_join(self._groups, one, other, False):
-                join(self._groups, one, other)
-            elif not again:
+            if not join_if_allowed(self._groups, one, other) and not again:
                 return False
             self._placing |= smaller
         self._pairs.add((left, right))

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.core.arrays import Flags, Ints
+from airflow_crowder.core.kernel import compiled
 
 ABSENT = -1
 ON_A_CYCLE = -2
@@ -23,7 +23,6 @@ class Forest(NamedTuple):
     before: Ints  # per place and one more, the weight of the earlier places
 
 
-@njit(cache=True, nogil=True)
 def depth_first_forest(weight: Ints, left: Ints, right: Ints, present: Flags) -> Forest:
     """Lay out a graph's components and find its bridges, in linear time (Tarjan, 1974).
 
@@ -31,25 +30,33 @@ def depth_first_forest(weight: Ints, left: Ints, right: Ints, present: Flags) ->
     :param present: per pair of ``left`` and ``right``, whether it is an edge.
     """
     size, edges = len(weight), np.flatnonzero(present)
-    start = np.zeros(size + 1, np.int64)
+    start, before = np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64)
+    record, root, subtree = (np.empty(size, np.int32) for _ in range(3))
+    below, place = np.full(len(left), ABSENT, np.int32), np.full(size, -1, np.int32)
+    forest = Forest(record, place, root, subtree, below, weight, before)
+    _search(forest, left, right, edges, start)
+    return forest
+
+
+@compiled
+def _search(forest: Forest, left: Ints, right: Ints, edges: Ints, start: Ints) -> None:
+    record, place, root, subtree, below, weight, before = forest
+    size = len(weight)
     for edge in edges:
         start[left[edge] + 1] += 1
         start[right[edge] + 1] += 1
-    start = np.cumsum(start)
-    cursor = start[:-1].copy()
-    incident = np.empty(2 * len(edges), np.int32)
-    neighbor = np.empty(2 * len(edges), np.int32)
-    below = np.full(len(left), ABSENT, np.int32)
+    cursor = np.empty(size, np.int64)
+    for node in range(size):
+        cursor[node] = start[node]
+        start[node + 1] += start[node]
+    incident, neighbor = np.empty(2 * len(edges), np.int32), np.empty(2 * len(edges), np.int32)
     for edge in edges:
         below[edge] = ON_A_CYCLE
         for end, other in ((left[edge], right[edge]), (right[edge], left[edge])):
             incident[cursor[end]], neighbor[cursor[end]] = edge, other
             cursor[end] += 1
 
-    cursor = start[:-1].copy()
-    record, root, subtree = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
     low, entry, stack = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
-    place = np.full(size, -1, np.int32)
     placed = 0
     for first in range(size):
         if place[first] >= 0:
@@ -59,6 +66,7 @@ def depth_first_forest(weight: Ints, left: Ints, right: Ints, present: Flags) ->
             node = stack[depth]
             if place[node] < 0:
                 place[node] = low[node] = placed
+                cursor[node] = start[node]
                 record[placed], root[node] = node, component
                 placed += 1
             if cursor[node] < start[node + 1]:
@@ -76,7 +84,5 @@ def depth_first_forest(weight: Ints, left: Ints, right: Ints, present: Flags) ->
                 low[stack[depth]] = min(low[stack[depth]], low[node])
                 if low[node] == place[node]:
                     below[entry[node]] = place[node]
-    before = np.zeros(size + 1, np.int64)
     for at in range(size):
         before[at + 1] = before[at] + weight[record[at]]
-    return Forest(record, place, root, subtree, below, weight, before)

@@ -5,9 +5,9 @@ those three counts by amounts that a walk over the smaller sides of its edge fin
 """
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.core.arrays import Floats, Ints
+from airflow_crowder.core.kernel import compiled, inlined
 from airflow_crowder.selection.bridges import ABSENT, Forest
 from airflow_crowder.selection.sides import (
     Cells,
@@ -26,7 +26,7 @@ from airflow_crowder.selection.sides import (
 )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def closure_gains(
     result: Forest, world: Forest, left: Ints, right: Ints, probability: Floats, questions: Ints
 ) -> Floats:
@@ -71,7 +71,7 @@ def closure_gains(
     return gains
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _across_both(
     result: Forest, small: Side, large: Side, world: Forest, few: Side, many: Side, cells: Cells
 ) -> int:

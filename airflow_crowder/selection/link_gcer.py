@@ -6,10 +6,10 @@ happen.
 """
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.executor import IN_PROCESS, Executor
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.selection.bridges import Forest
 from airflow_crowder.selection.estimate import Estimate, summarize
 from airflow_crowder.selection.sides import (
@@ -113,7 +113,7 @@ def _score_in_world(worlds: LinkWorlds, number: int) -> tuple[int, int, Ints, Fl
     return shared + elsewhere, true + elsewhere, difference.records, agreement
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _gains(result: Forest, world: Forest, left: Ints, right: Ints, questions: Ints, elsewhere: int) -> Floats:
     """Each question's gain in one world. ``elsewhere`` counts the shared pairs beyond these records."""
     cells = cells_of(result, world)
@@ -131,7 +131,7 @@ def _gains(result: Forest, world: Forest, left: Ints, right: Ints, questions: In
     return gains
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _score(result: Forest, world: Forest) -> tuple[int, int, Floats]:
     """The pairs that both share, the world's pairs, and per record the Jaccard overlap of its two entities."""
     cells, agreement = cells_of(result, world), np.empty(len(result.root), np.float32)

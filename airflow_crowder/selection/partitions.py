@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from scipy.special import expit, logit
 
-from airflow_crowder.clustering.constraints import join, may_join, root, roots, separate, singletons
+from airflow_crowder.clustering.constraints import Groups, join, may_join, root, roots, separate, singletons
 from airflow_crowder.clustering.linkage import PER_MISSING
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.scoring.scored_pairs import DECIDED
 from airflow_crowder.selection.bridges import depth_first_forest
 from airflow_crowder.selection.calibration import Calibration, basis
@@ -86,7 +86,7 @@ class PartitionWorlds(LinkWorlds):
         return rng.random(size), rng.choice(strides, size)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _wanted(logit: Floats, start: Floats, stride: Ints, number: int, count: int) -> Flags:
     """Per link, whether its draw in the world ``number`` says that it is a match."""
     wanted = np.empty(len(logit), np.bool_)
@@ -96,25 +96,21 @@ def _wanted(logit: Floats, start: Floats, stride: Ints, number: int, count: int)
     return wanted
 
 
-@njit(cache=True, nogil=True)
 def _unsettled(
     entity: Ints, entities: tuple[Ints, Ints], ends: tuple[Ints, Ints], overturned: Flags
 ) -> tuple[Ints, Ints, Ints, Ints]:
     """The places of the entities that an overturned link touches, the links among them, and their ends."""
-    touched, (one, other) = np.zeros(len(entity), np.bool_), entities
+    touched, (one, other), overturned = np.zeros(len(entity), bool), entities, np.flatnonzero(overturned)
     touched[one[overturned]] = touched[other[overturned]] = True
-    places, rank, size = np.empty(len(entity), np.int32), np.empty(len(entity), np.int32), 0
-    for place in range(len(entity)):
-        places[size], rank[place] = place, size
-        size += touched[entity[place]]
-    links, count = np.empty(len(one), np.int32), 0
-    for link in range(len(one)):
-        links[count] = link
-        count += touched[one[link]] & touched[other[link]]
-    return places[:size], links[:count], rank[ends[0][links[:count]]], rank[ends[1][links[:count]]]
+    places, links = (
+        np.flatnonzero(touched.take(entity)),
+        np.flatnonzero(touched.take(one) & touched.take(other)),
+    )
+    rank = np.empty(len(entity), np.int32)
+    rank[places] = np.arange(len(places))
+    return places, links, rank.take(ends[0][links]), rank.take(ends[1][links])
 
 
-@njit(cache=True, nogil=True)
 def _decide(
     constraints: Constraints, left: Ints, right: Ints, wanted: Flags, room: Floats, decided: Flags
 ) -> Flags:
@@ -122,24 +118,45 @@ def _decide(
 
     :param room: per wanted link, the most records that the smaller of its two groups may have.
     """
-    taken, chained = np.zeros(len(wanted), np.bool_), np.arange(len(constraints.source))
-    for link in np.flatnonzero(wanted):
-        one, other = root(chained, left[link]), root(chained, right[link])
-        chained[one], taken[link] = other, one != other
+    taken, chained = np.zeros(len(wanted), bool), np.arange(len(constraints.source))
+    _chain(chained, left, right, wanted, taken)
     # That is the outcome for a chain of wanted links, unless it holds a refused one, one that may lack room,
     # a source or an identifier.
     chained = roots(chained)
-    within, hindered = chained[left] == chained[right], np.zeros(len(chained), np.bool_)
-    hindered[chained[left[within & ~wanted]]] = True
-    hindered[chained[left[wanted & (2 * room < np.bincount(chained)[chained[left]])]]] = True
+    chain, hindered = chained.take(left), np.zeros(len(chained), bool)
+    within = chain == chained.take(right)
+    hindered[chain[(within & ~wanted) | (wanted & (2 * room < np.bincount(chained)[chain]))]] = True
     hindered[chained[constraints.source >= 0]] = True
     hindered[chained[np.nonzero(constraints.identifiers >= 0)[0]]] = True
-    matter = np.flatnonzero(within & hindered[chained[left]])
-    if not len(matter):
-        return taken
-    groups = singletons(constraints, len(matter))
-    taken[matter] = False
-    for link in matter:
+    matter = np.flatnonzero(within & hindered[chain])
+    if len(matter):
+        _decide_in_turn(
+            singletons(constraints, len(matter)), matter, left, right, wanted, room, decided, taken
+        )
+    return taken
+
+
+@compiled
+def _chain(parent: Ints, left: Ints, right: Ints, wanted: Flags, taken: Flags) -> None:
+    for link in range(len(wanted)):
+        if wanted[link]:
+            one, other = root(parent, left[link]), root(parent, right[link])
+            parent[one], taken[link] = other, one != other
+
+
+@compiled
+def _decide_in_turn(
+    groups: Groups,
+    links: Ints,
+    left: Ints,
+    right: Ints,
+    wanted: Flags,
+    room: Floats,
+    decided: Flags,
+    taken: Flags,
+) -> None:
+    for link in links:
+        taken[link] = False
         one, other = root(groups.parent, left[link]), root(groups.parent, right[link])
         if one == other:
             continue
@@ -148,4 +165,3 @@ def _decide(
         elif may_join(groups, one, other, decided[link]):
             join(groups, one, other)
             taken[link] = True
-    return taken

@@ -6,9 +6,9 @@ An entity's mentions of one form become one item, with their count and their mea
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.core.arrays import Flags, Ints
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.streaming.optimizer import trained_costs, worth_compressing
 from airflow_crowder.streaming.parts import LEAST_PROPOSALS
 from airflow_crowder.streaming.state import Items, Stream
@@ -54,7 +54,7 @@ def _variants(stream: Stream) -> Ints:
     return found.astype(np.int32)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def run_leaders(form: Ints, cluster: Ints, pinned: Flags) -> Ints:
     """Per item, the item that its run would become: the first pinned one, or else the first.
 

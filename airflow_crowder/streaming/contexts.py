@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 
 from airflow_crowder.core.arrays import Floats, Ints
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.text.strings import Bytes, as_bytes
 
 DIMENSIONS = 128
@@ -33,7 +33,7 @@ def _bytes(column: pa.ChunkedArray) -> Bytes:
     return as_bytes(pc.utf8_lower(column.cast(pa.large_string())).combine_chunks())
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _words(text: Ints, hashes: Ints) -> int:
     """Hash each word of UTF-8 ``text``. An ideograph is a word, since no spaces stand between them."""
     count, word = 0, 0
@@ -50,7 +50,7 @@ def _words(text: Ints, hashes: Ints) -> int:
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count(starts: Ints, text: Ints) -> Ints:
     word_counts = np.zeros(BUCKETS, np.int64)
     last, hashes = np.full(BUCKETS, -1), np.empty(_MOST_WORDS, np.int64)
@@ -61,7 +61,7 @@ def _count(starts: Ints, text: Ints) -> Ints:
     return word_counts
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sketch(contexts: Bytes, names: Bytes, rarity: Floats) -> Floats:
     (starts, text), (name_starts, name_text) = contexts, names
     vectors = np.zeros((len(starts) - 1, DIMENSIONS), np.float32)

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 from scipy.sparse import csr_array
 
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.core.kernel import inlined, kernel
+from airflow_crowder.core.kernel import compiled, inlined, kernel
 from airflow_crowder.text.cleaning import MAX_CHARACTERS, clean_all
 from airflow_crowder.text.mentions import phrases_of, without_grammar
 from airflow_crowder.text.spelling import (
@@ -168,7 +167,7 @@ def _arrays(rows: csr_array) -> Sparse:
     return rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def features_of(forms: Forms, left: Ints, right: Ints) -> Floats:
     """(pairs, features): the features of each pair of forms, in the order of ``PRIOR``."""
     found = np.empty((len(left), FEATURES))
@@ -178,7 +177,7 @@ def features_of(forms: Forms, left: Ints, right: Ints) -> Floats:
     return found
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def logits_of(forms: Forms, weights: Floats, left: Ints, right: Ints) -> Floats:
     """Per pair of forms, the log-odds that they name the same entity."""
     found = np.empty(len(left), np.float32)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 from scipy.special import expit
 
 from airflow_crowder.clustering.constraints import root, roots
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.executor import Executor
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.streaming.chain import Answers, Neighbors, Part, Sampled, sample
 from airflow_crowder.streaming.constraints import repaired
 from airflow_crowder.streaming.factors import Factors
@@ -140,7 +140,7 @@ def _part_numbers(stream: Stream, region: Ints, edges: Edges) -> Ints:
     return np.unique(((filled - 1) // ITEMS_PER_PART)[group[cluster]], return_inverse=True)[1]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _grouped(sizes: Floats, left: Ints, right: Ints) -> Ints:
     """Join clusters along the edges in turn, while they fit in a part."""
     parent = np.arange(len(sizes))

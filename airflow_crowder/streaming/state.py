@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.scoring.scored_pairs import DECIDED
 from airflow_crowder.streaming.contexts import BUCKETS, DIMENSIONS
@@ -47,7 +47,7 @@ class Items(NamedTuple):
         return _sums(self.context.view(np.uint16), _HALVES, self.mentions, which, group, groups)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sums(bits: Ints, value: Floats, mentions: Ints, which: Ints, group: Ints, groups: int) -> Floats:
     found = np.zeros((groups, bits.shape[1]), np.float32)
     for at, item in enumerate(which):

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.core.kernel import inlined
+from airflow_crowder.core.kernel import compiled, inlined
 from airflow_crowder.text.strings import Bytes, as_bytes
 
 MEASURES = (
@@ -73,7 +72,7 @@ def vocabulary_of(texts: pa.Array) -> Vocabulary:
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _align(vocabulary: Vocabulary, one: Ints, other: Ints) -> Floats:
     start, words, (offset, letters), shape, rarity, known = vocabulary
     found = np.zeros((len(MEASURES), len(one)), np.float32)

@@ -7,10 +7,10 @@ text, and makes the search approximate.
 from typing import NamedTuple
 
 import numpy as np
-from numba import int32, int64, njit, uint64
+from numba import int32, int64, uint64
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints, read_only
-from airflow_crowder.core.kernel import inlined, prefetch
+from airflow_crowder.core.kernel import compiled, inlined, prefetch
 from airflow_crowder.text.terms import Bag, Terms, bucket, empty_bag, fill_bag, prefetch_text, squared_idf
 
 _POSTINGS_PER_ROW, _FEW_POSTINGS = 3000, 600
@@ -101,7 +101,7 @@ def _rarest(bag: Bag, lengths: Ints, terms: Terms, row: int, enough: int) -> int
     return size
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _searched_by(terms: Terms, rows: Ints) -> Flags:
     bag, lengths = empty_bag(terms), np.empty(terms.max_terms + _LANES, np.int32)
     listed = np.zeros(len(terms.frequencies), np.bool_)
@@ -111,7 +111,7 @@ def _searched_by(terms: Terms, rows: Ints) -> Flags:
     return listed
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _starts(frequencies: Ints, listed: Flags) -> Ints:
     start, size = np.zeros(len(frequencies) + 1, np.uint32), 0
     for number in range(len(frequencies)):
@@ -121,7 +121,7 @@ def _starts(frequencies: Ints, listed: Flags) -> Ints:
     return start
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _copy(postings: Postings, earlier: Postings, now: Ints) -> None:
     """Copy the earlier postings to the start of each list. ``now`` maps an earlier row to its current one."""
     for number in range(len(postings.start) - 1):
@@ -130,7 +130,7 @@ def _copy(postings: Postings, earlier: Postings, now: Ints) -> None:
             postings.rows[to + at] = now[min(earlier.rows[start + at], len(now) - 1)]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _post(postings: Postings, terms: Terms, listed: Flags, rows: Ints) -> None:
     """Write the postings of ``rows`` at the end of each list."""
     bag, cursor = empty_bag(terms), postings.start[1:].copy()
@@ -145,7 +145,7 @@ def _post(postings: Postings, terms: Terms, listed: Flags, rows: Ints) -> None:
             postings.rows[cursor[number]] = row
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _search(
     index: Index,
     scale: Floats,

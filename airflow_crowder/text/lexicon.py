@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from airflow_crowder.core.arrays import Flags, Ints, read_only
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.text.strings import Bytes, sort_order
 
 
@@ -37,7 +37,7 @@ def taken(values: np.ndarray, position: Ints, default: float = 0) -> np.ndarray:
     return np.where(position >= 0, values[position], values.dtype.type(default))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _places(texts: Bytes, order: Ints, wanted: Bytes) -> tuple[Ints, Flags]:
     (start, content), (offset, letters) = texts, wanted
     places, equal = np.empty(len(offset) - 1, np.int64), np.zeros(len(offset) - 1, np.bool_)

@@ -6,9 +6,10 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit, uint64
+from numba import uint64
 
 from airflow_crowder.core.arrays import Ints, read_only
+from airflow_crowder.core.kernel import compiled
 
 Texts: TypeAlias = Sequence[str] | np.ndarray | pa.Array
 Bytes = tuple[Ints, Ints]
@@ -40,7 +41,7 @@ def row_hashes(text: pa.Table) -> Ints:
     return hashes
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _mix(texts: Bytes, hashes: Ints) -> None:
     start, content = texts
     for row in range(len(hashes)):

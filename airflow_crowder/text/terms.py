@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import int64, njit, uint64
+from numba import int64, uint64
 from scipy.sparse import csr_array
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
-from airflow_crowder.core.kernel import inlined, prefetch
+from airflow_crowder.core.kernel import compiled, inlined, prefetch
 from airflow_crowder.text.strings import SPACE, Bytes, Texts, as_bytes
 
 WORDS = 0
@@ -110,7 +110,7 @@ def _buckets(texts: int, characters: int, ngram: int) -> int:
     return 1 << max(ample, min(2 * characters, 2**17), 2**15).bit_length()
 
 
-@njit(cache=True, nogil=True)
+@inlined
 def empty_bag(terms: Terms) -> Bag:
     """Allocate a bag that is large enough for any of the texts."""
     return Bag(np.empty(terms.max_terms, np.int64), np.empty(1 << _slot_bits(terms.max_terms), np.int32))
@@ -214,7 +214,7 @@ def _slot(bag: Bag, bits: int, code: int) -> int:
     return slot
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count(terms: Terms, rows: Ints, counted: int) -> None:
     """Add so many of ``rows`` to the frequencies, and then compute the norms of all."""
     bag = empty_bag(terms)
@@ -234,7 +234,7 @@ def _mark(sieve: Ints, codes: Ints, count: int, held: int) -> None:
         sieve[uint64(codes[uint64(at)]) >> uint64(_CODE_BITS - _SIEVE_BITS)] = held
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _overlap(terms: Terms, left: Ints, right: Ints) -> tuple[Floats, Floats]:
     cosines, within = np.zeros(len(left), np.float32), np.zeros(len(left), np.float32)
     bag, theirs = empty_bag(terms), np.empty(terms.max_terms, np.int64)
@@ -268,7 +268,7 @@ def _overlap(terms: Terms, left: Ints, right: Ints) -> tuple[Floats, Floats]:
     return cosines, within
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sparse_rows(terms: Terms, rows: Ints, listed: Flags) -> tuple[Ints, Ints, Floats]:
     """Return the CSR offsets, codes and weights of the terms of ``rows`` whose buckets are ``listed``."""
     bag, start, size = empty_bag(terms), np.zeros(len(rows) + 1, np.int64), 0
