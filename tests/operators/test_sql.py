@@ -10,7 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from sqlalchemy import create_engine, event
 from sqlalchemy.exc import IntegrityError
 
-from airflow_crowder import CrowderError, InputError, run
+from airflow_crowder import CrowderError, InputError, export, run
 from airflow_crowder.operators import resolve
 from airflow_crowder.tables import sql
 from tests.support.tasks import execute, execute_until, tasks_of
@@ -44,6 +44,19 @@ def test_a_query_gives_the_same_entities_as_the_file_and_they_reach_a_table(writ
     for _ in range(2):
         assert execute_until("publish", tasks)["query_records"]["rows"] == len(expected)
         assert pd.read_sql_table(table, warehouse).to_dict() == expected.to_dict()
+
+
+@pytest.mark.parametrize("resolver", ["constrained", "mcmc"])
+def test_golden_records_reach_a_table_that_the_entities_refer_to(write_job, warehouse, resolver):
+    job = write_job(budget={"answers": 0}, resolver=resolver, golden={"address": "longest"})
+    tasks = tasks_of(job, sql_conn_id="warehouse", entities_table="members", golden_table="golden")
+    execute_until("publish", tasks)
+    statement(warehouse, "ALTER TABLE golden ADD PRIMARY KEY (entity_id)")
+    statement(warehouse, "ALTER TABLE members ADD FOREIGN KEY (entity_id) REFERENCES golden")
+    execute_until("publish", tasks)
+    longest = export(job).groupby("entity_id").address.agg(lambda cells: cells.str.len().max())
+    golden = statement(warehouse, "SELECT entity_id, coalesce(length(address), 0) FROM golden")
+    assert dict(golden) == longest.to_dict()
 
 
 def test_typed_values_become_text_under_a_named_source(write_job, tmp_path, warehouse):
