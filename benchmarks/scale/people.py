@@ -7,36 +7,43 @@ from itertools import accumulate, islice
 
 import pyarrow as pa
 
-Person = dict[str, str]
+Row = dict[str, str]
 
 _ONSETS = [*"bcdfghjklmnprstvwz", "", "br", "ch", "cl", "dr", "fr", "gr", "sh", "st", "th", "tr"]
 _VOWELS = [*"aaaeeeiioouy", "ai", "ea", "ee", "ie", "ou"]
 _CODAS = [*[""] * 8, *"dlmnnrrst", "ck", "ll", "nd", "ng", "rt"]
-_STREET_KINDS = {"Street": "St", "Road": "Rd", "Avenue": "Ave", "Lane": "Ln", "Drive": "Dr"}
+STREET_KINDS = {"Street": "St", "Road": "Rd", "Avenue": "Ave", "Lane": "Ln", "Drive": "Dr"}
 _KEYBOARD = "qwertyuiop asdfghjkl zxcvbnm 1234567890"
 _BORN = date(1935, 1, 1).toordinal(), date(2008, 1, 1).toordinal()
 # Of a home's people, and of a person's entries.
-_HOME_SIZES, _ENTRIES = [1] * 7 + [2] * 2 + [3], [1] * 30 + [2] * 6 + [3] * 2 + [4, 6]
+_HOME_SIZES, ENTRIES = [1] * 7 + [2] * 2 + [3], [1] * 30 + [2] * 6 + [3] * 2 + [4, 6]
 
 
 def people(count: int, seed: int = 0) -> pa.Table:
     """``count`` rows in random order, with ``id``, the true ``entity`` and seven fields."""
+    return table_of(person_entries, count, seed)
+
+
+def table_of(entries: Callable[[random.Random], Iterator[Row]], count: int, seed: int = 0) -> pa.Table:
+    """The first ``count`` entries in random order, with an ``id``."""
     rng = random.Random(seed)
-    rows = list(islice(_entries(rng), count))
-    rng.shuffle(rows)
-    return pa.Table.from_pylist(rows).add_column(0, "id", pa.array(map(str, range(count))))
+    rows, order = islice(entries(rng), count), list(range(count))
+    chunks = iter(lambda: list(islice(rows, 100_000)), [])  # ten million dictionaries would not fit
+    table = pa.concat_tables(map(pa.Table.from_pylist, chunks))
+    rng.shuffle(order)
+    return table.take(order).add_column(0, "id", pa.array(map(str, range(count))))
 
 
-def _entries(rng: random.Random) -> Iterator[Person]:
-    given, family = _names(rng, 5000, 8), _names(rng, 150_000, 12)
-    street, town = _names(rng, 30_000, 20), _names(rng, 3000, 2)
+def person_entries(rng: random.Random) -> Iterator[Row]:
+    given, family = zipf_names(rng, 5000, 8), zipf_names(rng, 150_000, 12)
+    street, town = zipf_names(rng, 30_000, 20), zipf_names(rng, 3000, 2)
     districts: dict[str, int] = {}
 
-    def home() -> Person:
+    def home() -> Row:
         city = town()
         district = districts.setdefault(city, rng.randrange(10_000, 99_900))
         return {
-            "address": f"{int(400 ** rng.random())} {street()} {rng.choice(list(_STREET_KINDS))}",
+            "address": f"{int(400 ** rng.random())} {street()} {rng.choice(list(STREET_KINDS))}",
             "city": city,
             "postcode": str(district + rng.randrange(30)),
         }
@@ -51,7 +58,7 @@ def _entries(rng: random.Random) -> Iterator[Person]:
             entity += 1
             born = date.fromordinal(rng.randrange(*_BORN)).isoformat()
             person = {"given": given(), "surname": surname, "born": born, **shared, "phone": phone()}
-            for entry in range(rng.choice(_ENTRIES)):
+            for entry in range(rng.choice(ENTRIES)):
                 seen = dict(person)
                 if entry:
                     changes = (
@@ -64,7 +71,7 @@ def _entries(rng: random.Random) -> Iterator[Person]:
                 yield {"entity": str(entity), **_as_entered(seen, rng)}
 
 
-def _names(rng: random.Random, count: int, flatness: int) -> Callable[[], str]:
+def zipf_names(rng: random.Random, count: int, flatness: int) -> Callable[[], str]:
     """Draws by Zipf's law. The commonest of 150,000 surnames is borne by about one person in a hundred."""
 
     def syllable() -> str:
@@ -75,10 +82,10 @@ def _names(rng: random.Random, count: int, flatness: int) -> Callable[[], str]:
     return lambda: rng.choices(known, cum_weights=weights)[0]
 
 
-def _as_entered(person: Person, rng: random.Random) -> Person:
+def _as_entered(person: Row, rng: random.Random) -> Row:
     if rng.random() < 0.3:
         street, _, kind = person["address"].rpartition(" ")
-        person["address"] = f"{street} {_STREET_KINDS[kind]}"
+        person["address"] = f"{street} {STREET_KINDS[kind]}"
     if rng.random() < 0.03:
         person["given"] = person["given"][: rng.choice([1, 3, 4])]
     if rng.random() < 0.01:

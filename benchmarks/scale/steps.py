@@ -12,11 +12,15 @@ from airflow_crowder.core.metrics import overlaps, pairwise
 from airflow_crowder.pipeline.rounds import run_rounds
 from airflow_crowder.runtime.resources import Resources
 from benchmarks.accuracy.master_data import retyped
-from benchmarks.scale.people import people
+from benchmarks.scale.companies import company_entries
+from benchmarks.scale.people import people, person_entries, table_of
 
 
-def write_people(folder: Path, size: int) -> None:
-    table = people(size + size // 100).to_pandas()
+SHAPES = {"people": person_entries, "companies": company_entries}
+
+
+def write_table(folder: Path, shape: str, size: int) -> None:
+    table = table_of(SHAPES[shape], size + size // 100).to_pandas()
     table[["id", "entity"]].to_csv(folder / "truth.csv", index=False)
     table = table.drop(columns="entity")
     table[:size].to_csv(folder / "first.csv", index=False)
