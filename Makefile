@@ -16,6 +16,7 @@ test-quick: .venv/installed-dev
 	$(BIN)/pytest -m "not integration"
 
 # Our dependencies at their lower bounds, and theirs as they stood when Airflow 3.2.0 came out.
+# The llm extra is younger than that, so its tests skip.
 test-oldest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python 3.11 $(OLDEST)
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(OLDEST)/bin/python \

@@ -31,7 +31,7 @@ class CrowdResolution(TaskGroup):
     :param job: A job, or the path of a job file relative to the DAG's file.
     :param ledger_conn_id: A PostgreSQL or SQLite connection, in place of the job's ``ledger``.
     :param dask_conn_id: A Dask connection, in place of the job's ``dask``.
-    :param crowd_conn_id: A Label Studio or AWS connection, for those crowds.
+    :param crowd_conn_id: A Pydantic AI, Label Studio or AWS connection for the crowd, or a list for its tiers.
     :param storage_conn_id: An AWS connection, for the job's ``s3://`` locations.
     :param sql_conn_id: The SQL connection for ``records_sql``, ``entities_table`` and ``golden_table``.
     :param records_sql: A query that fills the job's ``records`` file, or one for each of some named sources.
@@ -49,7 +49,7 @@ class CrowdResolution(TaskGroup):
         *,
         ledger_conn_id: str | None = None,
         dask_conn_id: str | None = None,
-        crowd_conn_id: str | None = None,
+        crowd_conn_id: str | list[str] | None = None,
         storage_conn_id: str | None = None,
         sql_conn_id: str | None = None,
         records_sql: str | Mapping[str, str] | None = None,

@@ -1,4 +1,4 @@
-"""The supplier job with each kind of crowd, written in Python. Start one from Airflow's UI.
+"""The supplier job with each kind of crowd but a language model, written in Python. Start one from Airflow's UI.
 
 `crowder demo FOLDER` writes records that suit these jobs. Label Studio and MTurk need the connections named here.
 """
@@ -13,7 +13,7 @@ HERE = Path(__file__).parent
 
 
 def same_phone(left: dict[str, str], right: dict[str, str]) -> bool | None:
-    """Stands for a look-up or a language model. It is unsure unless both records have one number."""
+    """Stands for a look-up. It is unsure unless both records have one number."""
     ours, theirs = ("".join(filter(str.isdigit, record["phone"])) for record in (left, right))
     return True if ours and ours == theirs else None
 

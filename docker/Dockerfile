@@ -10,7 +10,7 @@ COPY --chown=50000:0 airflow_crowder /tmp/source/airflow_crowder
 # The FAB provider, which gives Airflow its users, needs an older dateutil than the pinned one.
 RUN sed -i '/^python-dateutil==/d' /tmp/source/constraints-lock.txt \
     && uv pip install --no-cache --compile-bytecode --constraint /tmp/source/constraints-lock.txt \
-        "/tmp/source[postgres,s3]" apache-airflow-providers-fab \
+        "/tmp/source[llm,postgres,s3]" apache-airflow-providers-fab \
     && umask 0002 && mkdir "$AIRFLOW_HOME/work"
 
 # Dask's default makes workers give each freed array back to the system, which is slow.

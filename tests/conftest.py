@@ -4,9 +4,11 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from uuid import uuid4
 
+import httpx
 import pytest
 import yaml
 from sqlalchemy import create_engine, make_url
@@ -14,6 +16,7 @@ from sqlalchemy import create_engine, make_url
 from airflow_crowder.demo.suppliers import generate_suppliers
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.write import write_table
+from tests.support.llm_server import llm_server
 from tests.support.mturk_server import stand_in
 from tests.support.processes import free_port, listening, running, wait_for
 from tests.support.s3_server import aws_connection, new_bucket, s3_server
@@ -25,7 +28,7 @@ _airflow_home = tempfile.TemporaryDirectory(prefix="crowder-airflow-")
 os.environ |= {"AIRFLOW_HOME": _airflow_home.name, "AIRFLOW__CORE__LOAD_EXAMPLES": "false"}
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
-SERVER_FIXTURES = {"browser", "dask_address", "label_studio", "postgres", "s3_endpoint"}
+SERVER_FIXTURES = {"browser", "dask_address", "label_studio", "llama_server", "postgres", "s3_endpoint"}
 # These fixtures ask for a server only once they run, so it is not among a test's fixture names.
 SERVER_PARAMETERS = {"ledger_url": "postgresql", "people": "label_studio"}
 
@@ -191,6 +194,39 @@ def mturk(monkeypatch):
         monkeypatch.setenv(name, "dummy")
     with stand_in() as server:
         yield server
+
+
+@pytest.fixture
+def llm():
+    """A stand-in for a language model's server."""
+    if not find_spec("pydantic_ai"):
+        lacking("the llm extra is not installed")
+    with llm_server() as server:
+        yield server
+
+
+@pytest.fixture
+def llama_server(llm, tmp_path):
+    """The URL and the key of llama.cpp's server, with a small real model."""
+    program, model = (
+        os.environ.get("LLAMA_PROGRAM") or shutil.which("llama-server"),
+        os.environ.get("LLAMA_MODEL"),
+    )
+    if not program:
+        lacking("LLAMA_PROGRAM does not name an installed llama-server")
+    if not model:
+        lacking("LLAMA_MODEL does not name a GGUF file, which tests/support/small_model.py writes")
+    port, key, log = free_port(), "llama-secret", tmp_path / "llama.log"
+    options = ["--host", "127.0.0.1", "--port", str(port), "--api-key", key, "--offline", "--threads", "1"]
+    with running([program, "--model", model, *options], log) as process:
+        url = f"http://127.0.0.1:{port}/v1"
+        wait_for(
+            lambda: process.poll() is not None or (listening(port) and httpx.get(f"{url}/health").is_success),
+            120,
+            "llama.cpp",
+        )
+        assert process.poll() is None, log.read_text()
+        yield url, key
 
 
 @pytest.fixture

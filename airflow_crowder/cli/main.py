@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from decimal import ROUND_UP, Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,6 +61,7 @@ def run(job: Path, dry_run: bool, accept: str | None) -> None:
 
 
 def _preview(resources: "Resources", accept: str | None) -> None:
+    from airflow_crowder.core.questions import State
     from airflow_crowder.pipeline.rounds import update_table
     from airflow_crowder.stages.select import preview_questions
 
@@ -71,6 +73,9 @@ def _preview(resources: "Resources", accept: str | None) -> None:
         for side in (1, 2):
             click.echo(printable(f"  {' | '.join(row[side][:60] for row in task.rows)}"))
     click.echo(f"The next round would ask {len(tasks)} questions, at a cost of {cost:.2f}.")
+    most = resources.ledger.accounts(resources.job).most_to_spend()
+    most += resources.job.cost_of(resources.ledger.questions(State.RESERVED))
+    click.echo(f"The whole run would cost at most {most.quantize(Decimal('0.01'), ROUND_UP)}.")
 
 
 @crowder.command()

@@ -21,6 +21,7 @@ KINDS = {
     "label_studio": "label_studio:LabelStudioSettings",
     "mturk": "mturk:MturkSettings",
     "function": "function:FunctionSettings",
+    "llm": "llm:LlmSettings",
     "simulated": "simulated:SimulatedSettings",
 }
 
@@ -72,6 +73,11 @@ class CrowdSettings(Settings):
     def default_name(self) -> str:
         """What the ledger knows the tier by, unless it has a ``name``. It should tell two of one kind apart."""
         return self.kind
+
+    @property
+    def example_count(self) -> int:
+        """How many of people's earlier answers come with each task."""
+        return 0
 
     @property
     def cost(self) -> Decimal:

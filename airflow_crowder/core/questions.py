@@ -12,6 +12,10 @@ if TYPE_CHECKING:  # validating a job imports this module, and must not import N
     from airflow_crowder.core.records import RecordId
 
 
+CALL = "call"
+"""The reference of a vote that a function or a language model returned."""
+
+
 class Purpose(StrEnum):
     """Why a question is asked."""
 
@@ -91,6 +95,14 @@ class Vote:
     worker: str
     answer: Answer
     at: datetime | None = field(default=None, compare=False)  # set by the ledger
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a language model answered as it did. It may quote any of the ``records``, which are all that it saw."""
+
+    text: str
+    records: "list[RecordId]"
 
 
 def question_key(job: str, left: "RecordId", right: "RecordId", attempt: int) -> str:

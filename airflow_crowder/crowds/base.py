@@ -3,13 +3,25 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from airflow_crowder.core.questions import Question, Vote
+from airflow_crowder.core.questions import Answer, Question, Vote
 
 if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
     from airflow_crowder.comparison.similarity import Similarity
-    from airflow_crowder.core.records import Records
+    from airflow_crowder.core.records import RecordId, Records
+
+
+@dataclass(frozen=True)
+class Example:
+    """A pair that a person has answered, with ``rows`` as in a task."""
+
+    records: tuple["RecordId", "RecordId"]
+    rows: list[tuple[str, str, str]]
+    answer: Answer
 
 
 @dataclass(frozen=True)
@@ -19,11 +31,18 @@ class Task:
     question: Question
     left: dict[str, str]
     right: dict[str, str]
+    examples: Sequence[Example] = ()
 
     @property
     def rows(self) -> list[tuple[str, str, str]]:
         """Each shown field's name with its left and right value. An outside platform may get only this."""
         return [(name, self.left[name], self.right[name]) for name in self.question.left_shown]
+
+    @property
+    def records(self) -> list["RecordId"]:
+        """The ids of all whose text the task holds."""
+        shown = [record for example in self.examples for record in example.records]
+        return list(dict.fromkeys([self.question.left, self.question.right, *shown]))
 
 
 @dataclass(frozen=True)
@@ -32,20 +51,25 @@ class Receipt:
 
     :param reference: The platform's own id for it, which later calls find in ``Question.reference``.
     :param votes: The votes of a crowd that answers at once.
+    :param reason: Why it answered so. This may quote the task's records and those of its examples.
+    :param cost: What the answer cost, if not the crowd's ``price``.
     """
 
     key: str
     reference: str = ""
     votes: Sequence[Vote] = ()
+    reason: str = ""
+    cost: Decimal | None = None
 
 
 @dataclass(frozen=True)
 class Access:
-    """A platform's address and credentials, from the host and password of an Airflow connection, or an AWS one."""
+    """What Airflow's connections give: a platform's address and token, an AWS session, and models by name."""
 
     url: str | None = None
     token: str | None = field(default=None, repr=False)
     aws_session: Any = None
+    language_model: Callable[[str], "Model"] | None = None
 
 
 class Crowd(ABC):

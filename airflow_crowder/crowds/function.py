@@ -9,12 +9,14 @@ from airflow_crowder.config.functions import import_function
 from airflow_crowder.config.job import Job
 from airflow_crowder.config.settings import Function
 from airflow_crowder.core.errors import CrowderError
-from airflow_crowder.core.questions import Answer, Question, Vote
+from airflow_crowder.core.questions import CALL, Answer, Question, Vote
 from airflow_crowder.crowds.base import Access, Crowd, Receipt, Task
+from airflow_crowder.crowds.concurrent import Concurrency, call_concurrently
 
 
 class FunctionSettings(CrowdSettings):
     function: Function
+    concurrency: Concurrency = 1  # the function may not be thread-safe
 
     @field_serializer("function", when_used="json")
     def _placeholder(self, function: Function) -> str:
@@ -42,23 +44,25 @@ class FunctionCrowd(Crowd):
         self._function = import_function(self._settings.function, "crowd.function")
 
     def post(self, tasks: Sequence[Task]) -> Iterator[Receipt]:
+        return call_concurrently(self._ask, tasks, self._settings.concurrency)
+
+    def _ask(self, task: Task) -> Receipt:
         import numpy as np
 
-        for task in tasks:
-            question = task.question
-            about = f"records {str(question.left)!r} and {str(question.right)!r}"
-            kept = "Earlier answers are kept, and the next run goes on from here."
-            try:
-                same = self._function(task.left, task.right)
-            except Exception as error:
-                raise CrowderError(f"The crowd's function raised {error!r} on {about}. {kept}") from error
-            if same is not None and not isinstance(same, bool | np.bool_):
-                raise CrowderError(
-                    f"The crowd's function returned {same!r:.40} on {about}; it must return True, "
-                    f"False or None. {kept}"
-                )
-            answer = Answer.of(None if same is None else bool(same))
-            yield Receipt(question.key, votes=[Vote(question.key, "call", "function", answer)])
+        question = task.question
+        about = f"records {str(question.left)!r} and {str(question.right)!r}"
+        kept = "Earlier answers are kept, and the next run goes on from here."
+        try:
+            same = self._function(task.left, task.right)
+        except Exception as error:
+            raise CrowderError(f"The crowd's function raised {error!r} on {about}. {kept}") from error
+        if same is not None and not isinstance(same, bool | np.bool_):
+            raise CrowderError(
+                f"The crowd's function returned {same!r:.40} on {about}; it must return True, "
+                f"False or None. {kept}"
+            )
+        answer = Answer.of(None if same is None else bool(same))
+        return Receipt(question.key, votes=[Vote(question.key, CALL, "function", answer)])
 
     def erase(self, questions: Sequence[Question]) -> list[str]:
         return ["Whatever the crowd's function has kept or passed on"]

@@ -66,6 +66,12 @@ class Database:
         with self._file_lock(self._file, name) if self._file else self._advisory_lock(name):
             yield
 
+    def vacuum(self, table: str) -> None:
+        """Rewrite a table, or on SQLite the whole file, since deleted rows otherwise stay readable in it."""
+        with self.reading() as connection:
+            statement = "VACUUM" if self._file else f"VACUUM FULL {table}"
+            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(statement)
+
     def close(self) -> None:
         if "_engine" in self.__dict__:
             self._engine.dispose()

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
+from decimal import Decimal
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Update, case, func, insert, select, update
 
 from airflow_crowder.config.crowds import CrowdSettings
 from airflow_crowder.config.job import Job
-from airflow_crowder.core.questions import Answer, Purpose, Question, State, Vote
+from airflow_crowder.core.questions import CALL, Answer, Purpose, Question, Reason, State, Vote
 from airflow_crowder.core.records import RecordId
 from airflow_crowder.ledger.database import Database
-from airflow_crowder.ledger.schema import decisions, jobs, questions, votes
+from airflow_crowder.ledger.schema import decisions, jobs, questions, reasons, votes
 from airflow_crowder.ledger.spending import MILLIONTHS, Accounts, Spending, accounts, spending
 
 OPEN = (State.RESERVED, State.POSTED)
@@ -98,13 +100,18 @@ class Ledger:
             return [question_of(row) for row in connection.execute(query.order_by(questions.c.number))]
 
     def votes(self) -> list[Vote]:
-        """List the votes, oldest first, each as it was last revised."""
-        query = select(votes).where(votes.c.job == self.job).order_by(votes.c.number)
+        """List the votes, oldest first, each as it was last revised.
+
+        Concurrent calls end in any order, which must not change a result. Their votes come as they were asked.
+        """
+        query = select(votes, questions.c.number.label("asked")).join_from(votes, questions)
+        query = query.where(votes.c.job == self.job).order_by(votes.c.number)
         with self.database.reading() as connection:
             latest = {(row.question, row.reference): row for row in connection.execute(query)}
         return [
             Vote(row.question, row.reference, row.worker, Answer(row.answer), in_utc(row.created_at))
-            for row in latest.values()
+            for called, run in groupby(latest.values(), lambda row: row.reference == CALL)
+            for row in (sorted(run, key=lambda row: row.asked) if called else run)
             if row.answer
         ]
 
@@ -146,11 +153,33 @@ class Ledger:
                 connection.execute(insert(questions), [_columns(question) | common for question in reserved])
         return reserved
 
-    def mark_posted(self, key: str, reference: str, answers: Sequence[Vote] = ()) -> None:
-        """Note that the crowd has a question, together with any votes that it gave at once."""
+    def raise_price(self, reserved: Sequence[Question], price: Decimal) -> None:
+        """Count these questions at ``price``, if they were reserved for less."""
+        amount, keys = int(price * MILLIONTHS), [question.key for question in reserved]
+        cheaper = questions.c.job == self.job, questions.c.key.in_(keys), questions.c.price < amount
+        with self.changing(revise=False) as connection:
+            connection.execute(update(questions).where(*cheaper).values(price=amount))
+
+    def mark_posted(
+        self,
+        key: str,
+        reference: str,
+        answers: Sequence[Vote] = (),
+        cost: Decimal | None = None,
+        reason: Reason | None = None,
+    ) -> None:
+        """Note that the crowd has a question, together with any votes that it gave at once.
+
+        :param cost: What an answer cost, if not what was reserved for it.
+        """
         with self.changing() as connection:
             posted = self._update_question(key, state=State.POSTED, reference=reference)
-            connection.execute(posted.where(questions.c.state == State.RESERVED))
+            first = connection.execute(posted.where(questions.c.state == State.RESERVED)).rowcount
+            if cost is not None:
+                connection.execute(self._update_question(key, price=int(cost * MILLIONTHS)))
+            if reason and first:
+                row = {"job": self.job, "question": key, "reason": reason.text, "records": reason.records}
+                connection.execute(insert(reasons).values(row))
             for vote in answers:
                 self.write_vote(connection, vote)
 

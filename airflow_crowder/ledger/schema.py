@@ -15,7 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 VERSION_TABLE = "crowder_version"
 
 metadata = MetaData()
@@ -72,6 +72,15 @@ votes = Table(
     ForeignKeyConstraint(
         ["job", "question"], [questions.c.job, questions.c.key], name="crowder_votes_question"
     ),
+)
+
+reasons = Table(
+    "crowder_reasons",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("question", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("records", JSON, nullable=False),  # the source and id of each that it may quote
 )
 
 decisions = Table(

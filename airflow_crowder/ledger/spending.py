@@ -54,6 +54,20 @@ class Accounts(NamedTuple):
     def has_room(self) -> bool:
         return any(self.room(tier) > 0 for tier in self.job.tiers)
 
+    def most_to_spend(self) -> Decimal:
+        """Return the most that the budgets still allow today. The dearest tier comes first to a shared cap."""
+        total = self.total
+        for tier in sorted(self.job.tiers, key=lambda tier: -tier.cost):
+            count = max(self._replace(total=total).room(tier), 0)
+            money = count * tier.cost
+            total = Spending(
+                total.answers + count,
+                total.answers_today + count,
+                total.money + money,
+                total.money_today + money,
+            )
+        return total.money - self.total.money
+
 
 def spending(connection: Connection, job: str) -> Spending:
     """Add up a job's spending, in all and today."""

@@ -11,7 +11,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
+from airflow_crowder.ledger.erasure import forgotten_ids
 from airflow_crowder.ledger.ledger import Ledger, in_utc
+from airflow_crowder.ledger.reasons import erase_reasons
 from airflow_crowder.ledger.schema import copies, decisions, forgotten, jobs, questions, votes
 from airflow_crowder.tables.locations import File
 
@@ -52,6 +54,7 @@ def complete_from_copy(ledger: Ledger, folder: File) -> None:
         for table in _KEYS:
             _merge(connection, table, ledger.job, copy[table.name])
         connection.execute(update(jobs).filter_by(name=ledger.job).values(revision=int(revision)))
+    erase_reasons(ledger, forgotten_ids(ledger))  # the older ledger has them still
 
 
 def _rows(connection: Connection, table: Table, job: str) -> list[dict[str, Any]]:

@@ -33,7 +33,7 @@ class JobOperator(BaseOperator):
     :param job: A job, or the path of a job file relative to the DAG's file.
     :param ledger_conn_id: A PostgreSQL or SQLite connection, in place of the job's ``ledger``.
     :param dask_conn_id: A Dask connection, in place of the job's ``dask``.
-    :param crowd_conn_id: A Label Studio or AWS connection, for those crowds.
+    :param crowd_conn_id: A Pydantic AI, Label Studio or AWS connection for the crowd, or a list for its tiers.
     :param storage_conn_id: An AWS connection, for the job's ``s3://`` locations.
     """
 
@@ -46,7 +46,7 @@ class JobOperator(BaseOperator):
         job: Job | str | Path,
         ledger_conn_id: str | None = None,
         dask_conn_id: str | None = None,
-        crowd_conn_id: str | None = None,
+        crowd_conn_id: str | list[str] | None = None,
         storage_conn_id: str | None = None,
         **kwargs: Any,
     ) -> None:

@@ -17,6 +17,7 @@ from airflow_crowder.ingest.recovery import recover
 from airflow_crowder.ledger import erasure
 from airflow_crowder.ledger.erasure import add_fingerprints, copies_written, forgotten_ids, mark_forgotten
 from airflow_crowder.ledger.ledger import OPEN
+from airflow_crowder.ledger.reasons import erase_reasons, read_reasons
 from airflow_crowder.ledger.workspace_copy import save_copy
 from airflow_crowder.pipeline.rounds import refresh
 from airflow_crowder.results.copies import delete_drafts, erase_from_copies, held_by_copies
@@ -46,11 +47,15 @@ def forget(resources: Resources, names: Sequence[str], tables: Collection[str] =
     left = [f"The job's input, if it still has the record: {location}" for location in job.record_locations]
     own_folders = [folder for tier in job.tiers if (folder := getattr(tier, "folder", None))]
     with ledger.lock("crowd"):
+        erase_reasons(ledger, records)  # under this lock, no call that has their text is in flight
         for folder in [*own_folders, inside(job.folder, "questions")]:
             delete_drafts(locate(folder))
-        left += _erase_from_crowds(
-            resources, [q for q in ledger.questions() if {q.left, q.right} & set(records)]
-        )
+        asked = ledger.questions()
+        left += _erase_from_crowds(resources, [q for q in asked if {q.left, q.right} & set(records)])
+    left += [  # any record may have gone there as an example
+        f"Whatever the host of the model {name} has kept"
+        for name in sorted({q.tier for q in asked if q.crowd == "llm"})
+    ]
     left += erase_from_copies(resources, records)
     left += [
         f"The golden records in the table {name}, until a DAG next publishes to it"
@@ -95,6 +100,7 @@ def _require_known(resources: Resources, named: Mapping[str, RecordId]) -> None:
     """Refuse ids of which the job holds nothing, so that a mistyped one does not pass for an erasure."""
     snapshot, ledger, records = resources.loaded(), resources.ledger, list(named.values())
     known = {*forgotten_ids(ledger), *(side for q in ledger.questions() for side in (q.left, q.right))}
+    known.update(record for reason in read_reasons(ledger).values() for record in reason.records)
     for stage in _stages(snapshot):
         found = StoredRecords(resources.snapshots, snapshot, stage).locate(records) >= 0
         known.update(record for record, there in zip(records, found, strict=True) if there)
@@ -141,7 +147,7 @@ def _blank(resources: Resources, records: Sequence[RecordId]) -> None:
 
 def _erase_from_crowds(resources: Resources, questions: Sequence[Question]) -> Iterator[str]:
     job = resources.job
-    for other in sorted({q.crowd for q in questions if not job.tier_of(q)} - {"review", "simulated"}):
+    for other in sorted({q.crowd for q in questions if not job.tier_of(q)} - {"review", "simulated", "llm"}):
         yield f"Questions that were put to the {other} crowd. Put that crowd back in the job, and forget again"
     for tier, own in job.by_tier(questions):
         try:

@@ -20,7 +20,7 @@ class Listing(NamedTuple):
     ledger_conn_id: str | None
     ledger_url: str | None
     storage_conn_id: str | None = None
-    crowd_conn_id: str | None = None
+    crowd_conn_id: str | list[str] | None = None
     job_digest: str | None = None  # of the settings that it last loaded with
 
     @property

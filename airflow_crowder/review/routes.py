@@ -86,7 +86,7 @@ def entity(access: Access, record: str = "", number: int | None = None, start: i
 @router.get("/explanation")
 def explanation(left: str, right: str, access: Access) -> Summary:
     with access.open() as resources:
-        found = explain(resources, left, right)
+        found = explain(resources, left, right, to_voter=access.reviewer.may_vote(access.job))
         one, other = (record["fields"] for record in found["records"])
         return found | {"rows": views.compare(one, other, resources.job.images or [])}
 

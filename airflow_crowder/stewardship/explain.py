@@ -10,8 +10,10 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from airflow_crowder.config.job import Job
 from airflow_crowder.core.arrays import Ints
-from airflow_crowder.core.questions import Answer, State
+from airflow_crowder.core.questions import Answer, Question, State
 from airflow_crowder.ledger.decisions import Action, decided_since, read_decisions
+from airflow_crowder.ledger.ledger import OPEN
+from airflow_crowder.ledger.reasons import read_reasons
 from airflow_crowder.presets.base import ruled_values
 from airflow_crowder.presets.rules import IdentifyingColumn
 from airflow_crowder.results.result import Result
@@ -22,9 +24,9 @@ _MOST_REASONS = 12
 
 
 class Remark(NamedTuple):
-    """Whether someone called two records the same, and who and when."""
+    """Whether someone called two records the same, and who and when. ``None`` is a model's "unsure"."""
 
-    same: bool
+    same: bool | None
     who: str
     about_all: bool = False  # a removal, which says the same of many pairs
 
@@ -34,11 +36,14 @@ Said = dict[frozenset[int], list[Remark]]
 
 
 @restartable
-def explain(resources: Resources, left: str, right: str) -> Summary:
-    """Say why the records with the ids ``left`` and ``right`` are together or apart."""
+def explain(resources: Resources, left: str, right: str, *, to_voter: bool = False) -> Summary:
+    """Say why the records with the ids ``left`` and ``right`` are together or apart.
+
+    :param to_voter: Whether the reader may answer open questions. A model's reasons on those are then left out.
+    """
     result = Result.of(resources)
     one, other = result.find(left), result.find(right)
-    together, said = bool(result.entity[one] == result.entity[other]), _said(resources, result)
+    together, said = bool(result.entity[one] == result.entity[other]), _said(resources, result, to_voter)
     reasons = list(
         _chain(resources.job, result, said, one, other)
         if together
@@ -48,11 +53,12 @@ def explain(resources: Resources, left: str, right: str) -> Summary:
         reasons[_MOST_REASONS:] = [f"And {len(reasons) - _MOST_REASONS} more."]
     ours, theirs = set(result.members(one).tolist()), set(result.members(other).tolist())
     against = [
-        f"Overruled: {_sentence(result, pair, remark)}"
+        heading + _sentence(result, pair, remark)
+        for heading, same in (("Overruled: ", not together), ("", None))
         for pair, remarks in said.items()
         if pair & ours and pair & theirs and pair <= ours | theirs
         for remark in remarks
-        if remark.same != together
+        if remark.same is same
     ]
     pending = resources.ledger.heard() != result.snapshot.state.applied.heard
     return {
@@ -97,7 +103,7 @@ def _obstacles(resources: Resources, result: Result, said: Said, one: int, other
     entities, found = {result.entity[one], result.entity[other]}, []
     for pair, remarks in said.items():
         if {result.entity[position] for position in pair} == entities:
-            found += [_sentence(result, pair, remark) for remark in remarks if not remark.same]
+            found += [_sentence(result, pair, remark) for remark in remarks if remark.same is False]
 
     def values(column: pa.ChunkedArray, members: Ints) -> set[str]:
         return set(column.take(members).to_pylist())
@@ -126,10 +132,10 @@ def _obstacles(resources: Resources, result: Result, said: Said, one: int, other
         yield "No record of the one entity is much like any of the other."
 
 
-def _said(resources: Resources, result: Result) -> Said:
+def _said(resources: Resources, result: Result, to_voter: bool) -> Said:
     said: Said = {}
 
-    def note(left: int, right: int, same: bool, who: str, about_all: bool = False) -> None:
+    def note(left: int, right: int, same: bool | None, who: str, about_all: bool = False) -> None:
         if min(left, right) >= 0:
             said.setdefault(frozenset((int(left), int(right))), []).append(Remark(same, who, about_all))
 
@@ -145,11 +151,13 @@ def _said(resources: Resources, result: Result) -> Said:
 
     votes, questions = resources.ledger.votes()[: applied.answers], resources.ledger.questions(State.ANSWERED)
     placed = {q.key: at for q, *at in zip(questions, *place(questions, result.records), strict=True)}
+    reasons = _model_reasons(resources, result, questions, to_voter)
     for vote in votes:
         left, right, binds = placed.get(vote.question, (-1, -1, False))
-        if binds and vote.answer != Answer.UNSURE:
+        if binds and (vote.answer != Answer.UNSURE or vote.question in reasons):
             who = f"{vote.worker} answered {vote.answer} on {vote.at:%Y-%m-%d %H:%M} UTC"
-            note(left, right, vote.answer == Answer.YES, who)
+            who += f" (“{reasons[vote.question]}”)" if vote.question in reasons else ""
+            note(left, right, None if vote.answer == Answer.UNSURE else vote.answer == Answer.YES, who)
 
     if (
         result.snapshot.state.labels
@@ -164,6 +172,21 @@ def _said(resources: Resources, result: Result) -> Said:
                     f"labelled {label['answer']} in the labels file",
                 )
     return said
+
+
+def _model_reasons(
+    resources: Resources, result: Result, answered: list[Question], to_voter: bool
+) -> dict[str, str]:
+    """Return the reasons by question, but none that could quote a field that is no longer shown."""
+    reasons = read_reasons(resources.ledger)
+    withheld = {frozenset((q.left, q.right)) for q in resources.ledger.questions(*OPEN) if to_voter}
+    return {
+        q.key: reasons[q.key].text
+        for q in answered
+        if q.key in reasons
+        and set(q.left_shown) <= set(result.shown)
+        and frozenset((q.left, q.right)) not in withheld
+    }
 
 
 def _sentence(result: Result, pair: frozenset[int], remark: Remark) -> str:

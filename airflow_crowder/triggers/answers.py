@@ -29,7 +29,7 @@ class AnswersTrigger(BaseTrigger):
     :param job_name: The job's name in the ledger.
     :param ledger_conn_id: The ledger's connection, if it has one.
     :param ledger_url: The ledger otherwise.
-    :param crowd_conn_id: The crowd's connection, if it has one.
+    :param crowd_conn_id: The crowds' connections, if they have any.
     :param state: The fields of the ``Wait``.
     :param deadline: When to stop waiting, in seconds since the epoch, or ``None`` for never.
     :param poll_interval: Seconds between looks.
@@ -42,7 +42,7 @@ class AnswersTrigger(BaseTrigger):
         job_name: str,
         ledger_conn_id: str | None,
         ledger_url: str | None,
-        crowd_conn_id: str | None,
+        crowd_conn_id: str | list[str] | None,
         state: dict[str, Any],
         deadline: float | None,
         poll_interval: float,

@@ -1,11 +1,23 @@
-"""`crowder review` as a process of its own."""
+"""The review page, in this process or as `crowder review` in one of its own."""
 
 import os
 import re
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
 
+from fastapi.testclient import TestClient
+
+from airflow_crowder.review.app import review_app
 from tests.support.processes import running, wait_for
+
+
+def page_of(resources):
+    """A client of the page, as which Ann may vote."""
+    ann = SimpleNamespace(
+        name="ann", jobs=lambda: [resources.job.name], may_vote=bool, open=lambda _: nullcontext(resources)
+    )
+    return TestClient(review_app(lambda: ann), headers={"X-Crowder": "tab"})
 
 
 @contextmanager
