@@ -1,26 +1,33 @@
 """The default's blocking: a bounded number of candidate pairs per record.
 
 Each record is paired with its nearest neighbours by character n-grams and by words, and with the records beside it
-in several sort orders (sorted neighborhood; Hernández and Stolfo, 1995).
+in several sort orders (sorted neighborhood; Hernández and Stolfo, 1995). In a large table it is also paired with
+those that share rare words with it, and that may be enough without the searches.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
+from itertools import chain
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
 
-from airflow_crowder.comparison.corpus import Corpus
+from airflow_crowder.blocking.shared_words import Partners, distinct
+from airflow_crowder.comparison.corpus import NGRAM, SECONDS_PER_PASS, Corpus
 from airflow_crowder.comparison.field import Field
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.pairs import Pairs
+from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.inverted_index import ALL_TERMS, Index, index_for
+from airflow_crowder.text.terms import WORDS
 
-_SORT_KEYS, _WINDOW = 4, np.array([-2, -1, 1, 2], np.int32)
+_SORT_KEYS, _REACH = 4, 2
 # A value with more records than this fills their lists of neighbours by itself.
 _FREQUENT = 10
-_SCREEN_COSINE = 0.3
+SCREEN_COSINE = 0.3
+"""A pair whose letters are so alike passes any screen."""
 
 
 class Effort(NamedTuple):
@@ -31,6 +38,13 @@ class Effort(NamedTuple):
     by_value: tuple[int, int] = 8, ALL_TERMS
     # A screen passes so many of each record's best pairs by the cosine of their letters, and all above a cosine.
     screen: int | None = None
+    # If above 0, nothing is searched: only partners and the next texts are screened, and must have this cosine.
+    floor: float = 0
+
+    @property
+    def searches(self) -> list[tuple[int, int, int]]:
+        """The ``ngram``, ``count`` and ``enough`` of each search among whole records."""
+        return [(NGRAM, *self.by_letters), (WORDS, *self.by_words)]
 
 
 Rule = Callable[[Ints], Ints]
@@ -44,36 +58,52 @@ FAST = Effort((8, 5), (5, 2), (3, 2), screen=2)
 class Candidates:
     """Finds the candidate pairs of the ``wanted`` records, among all records, that ``constraints`` allow."""
 
-    def __init__(self, corpus: Corpus, constraints: Constraints, wanted: Flags, effort: Effort) -> None:
-        by_text, self._constraints, self._effort = corpus.brief.order, constraints, effort
+    def __init__(
+        self,
+        corpus: Corpus,
+        constraints: Constraints,
+        wanted: Flags,
+        effort: Effort,
+        partners: Partners | None = None,
+    ) -> None:
+        self._constraints, self._wanted, self._effort, self._partners = constraints, wanted, effort, partners
+        by_text, self._letters = corpus.brief.order, corpus.ngrams
         self.rows = by_text[wanted[by_text]]
         """The wanted records, with alike ones together."""
-        self._letters, self._words = corpus.indexes(self.rows)
-        self._rules = [_window(by_text, len(wanted)), *_by_keys(corpus.fields, by_text, wanted, effort)]
+        self._rules = [_window(by_text, len(wanted), 1 if effort.floor else _REACH)]
+        if not effort.floor:
+            makers = [
+                *(partial(_search, corpus, self.rows, constraints.source, *some) for some in effort.searches),
+                *(partial(_by_key, key, by_text, wanted, effort) for key in sort_keys(corpus.fields)),
+            ]
+            self._rules += chain(*threaded(call, makers, len(wanted) * SECONDS_PER_PASS))
 
     def of(self, rows: Ints) -> Pairs:
         """Return the pairs of some of the wanted records, sorted by code."""
-        source, size, effort = self._constraints.source, len(self._constraints.source), self._effort
-        searches = (self._letters, effort.by_letters), (self._words, effort.by_words)
-        searched = [index.nearest(rows, count, source, enough) for index, (count, enough) in searches]
-        found = np.hstack([*searched, *(rule(rows) for rule in self._rules)])
-        found.sort(axis=1)
-        listed = (np.diff(found, prepend=-1) > 0) & (found != rows[:, None])
-        own, other = np.repeat(rows, listed.sum(axis=1)), found[listed]
-        allowed = listed[listed.copy()] = self._constraints.allow(Pairs(size, own, other))
-        own, other = own[allowed], other[allowed]
+        size, effort, found = len(self._wanted), self._effort, np.hstack([rule(rows) for rule in self._rules])
+        listed = [(np.nonzero(found >= 0)[0], found[found >= 0])]
+        listed += [self._partners.of(rows)] if self._partners else []
+        codes = distinct(np.concatenate([place << 32 | other for place, other in listed]))
+        place, other = codes >> 32, codes.astype(np.int32)
+        own = rows[place]
+        # Without searches both records find a pair, and one of them is enough.
+        kept = (own < other) | ~self._wanted[other] if effort.floor else own != other
+        kept &= self._constraints.allow(Pairs(size, own, other))
+        place, own, other = place[kept], own[kept], other[kept]
         if effort.screen:
-            passed = screened(listed, self._letters.terms.overlap(own, other)[0], effort.screen)
+            cosine = self._letters.overlap(own, other)[0]
+            passed = screened(place, cosine, effort.screen) & (cosine >= effort.floor)
             own, other = own[passed], other[passed]
-        codes = np.sort(Pairs.between(size, own, other).codes)
-        return Pairs.from_codes(size, codes[np.diff(codes, prepend=-1) > 0])
+        return Pairs.from_codes(size, distinct(Pairs.between(size, own, other).codes))
 
 
-def screened(listed: Flags, cosine: Floats, best: int) -> Flags:
-    """Per pair, whether it passes the screen of ``Effort``. ``listed`` places the pairs in a row per record."""
-    cosines = np.zeros(listed.shape, np.float32)
-    cosines[listed] = cosine
-    return (cosines >= np.sort(cosines)[:, -best, None].clip(1e-6, _SCREEN_COSINE))[listed]
+def screened(row: Ints, cosine: Floats, best: int) -> Flags:
+    """Per pair, whether it passes the screen of ``Effort``. ``row`` numbers the pairs' records, in order."""
+    # The bits of a positive number sort as it does.
+    ranked = np.sort(row.astype(np.int64) << 32 | cosine.view(np.int32)).astype(np.int32).view(np.float32)
+    count = np.bincount(row)
+    least = np.where(count >= best, ranked.take(count.cumsum() - best, mode="clip"), 0)
+    return cosine >= least.clip(1e-6, SCREEN_COSINE)[row]
 
 
 def sort_keys(fields: list[Field]) -> list[Field]:
@@ -88,23 +118,27 @@ def sorted_by(key: Field, by_text: Ints) -> Ints:
     return np.sort(key.value[by_text].astype(np.int64) << 32 | np.arange(len(by_text)))
 
 
-def _by_keys(fields: list[Field], by_text: Ints, wanted: Flags, effort: Effort) -> Iterator[Rule]:
-    """Make the rules of the most varied fields."""
-    for key in sort_keys(fields):
-        order = by_text[sorted_by(key, by_text) & 2**32 - 1]
-        yield _window(order[key.counts[0] :], len(order))
-        if key.is_text and key.counts[1:].max() > _FREQUENT:
-            first = order[np.cumsum(key.counts) - key.counts]
-            yield partial(
-                _by_value, key, first, index_for(key.trigrams, np.flatnonzero(wanted[first])), effort
-            )
+def _search(corpus: Corpus, rows: Ints, source: Ints, ngram: int, count: int, enough: int) -> list[Rule]:
+    """Make the rule that searches by letters, or that by words."""
+    return [partial(corpus.index(ngram, rows, enough).nearest, count=count, exclusive=source, enough=enough)]
 
 
-def _window(order: Ints, size: int) -> Rule:
-    """Pair each record of ``order`` with those beside it."""
-    place = np.full((size, 1), -1, np.int32)
+def _by_key(key: Field, by_text: Ints, wanted: Flags, effort: Effort) -> list[Rule]:
+    """Make the rules of one of the most varied fields."""
+    order = by_text[sorted_by(key, by_text) & 2**32 - 1]
+    rules = [_window(order[key.counts[0] :], len(order), _REACH)]
+    if key.is_text and key.counts[1:].max() > _FREQUENT:
+        first = order[np.cumsum(key.counts) - key.counts]
+        values = index_for(key.trigrams, np.flatnonzero(wanted[first]))
+        rules.append(partial(_by_value, key, first, values, effort))
+    return rules
+
+
+def _window(order: Ints, size: int, reach: int) -> Rule:
+    """Pair each record of ``order`` with those within ``reach`` of it."""
+    place, steps = np.full((size, 1), -1, np.int32), np.delete(np.arange(-reach, reach + 1), reach)
     place[order, 0] = np.arange(len(order))
-    return lambda rows: np.where(place[rows] >= 0, order.take(place[rows] + _WINDOW, mode="clip"), -1)
+    return lambda rows: np.where(place[rows] >= 0, order.take(place[rows] + steps, mode="clip"), -1)
 
 
 def _by_value(key: Field, first: Ints, values: Index, effort: Effort, rows: Ints) -> Ints:

@@ -6,12 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from airflow_crowder.blocking.candidates import Effort, screened, sort_keys, sorted_by
-from airflow_crowder.comparison.corpus import Corpus
+from airflow_crowder.comparison.corpus import NGRAM, SECONDS_PER_PASS, Corpus
 from airflow_crowder.comparison.excerpt import Excerpt
 from airflow_crowder.comparison.whole_record import brief_fields, joined
 from airflow_crowder.core.arrays import Flags, Ints
+from airflow_crowder.core.threads import threaded
+from airflow_crowder.text.inverted_index import ALL_TERMS
 from airflow_crowder.text.lexicon import Lexicon
 from airflow_crowder.text.strings import as_bytes
+from airflow_crowder.text.terms import WORDS
 
 _WINDOW = np.arange(-2, 2)
 
@@ -24,7 +27,11 @@ class Neighbors:
 
     def __init__(self, corpus: Corpus, effort: Effort) -> None:
         self._brief, self._effort, by_text = corpus.brief, effort, corpus.brief.order
-        self._letters, self._words = corpus.indexes(by_text)
+        self._letters, self._words = threaded(
+            lambda ngram: corpus.index(ngram, by_text, ALL_TERMS),
+            (NGRAM, WORDS),
+            len(by_text) * SECONDS_PER_PASS,
+        )
         self._keys = {corpus.fields.index(key): sorted_by(key, by_text) for key in sort_keys(corpus.fields)}
         self._fields = corpus.fields
 
@@ -52,6 +59,6 @@ class Neighbors:
         if effort.screen:
             texts = pa.concat_arrays([joined(brief_fields(rows.fields)), self._brief.texts.take(record)])
             cosine = whole.ngrams.applied_to(texts).overlap(row, len(found) + np.arange(len(row)))[0]
-            passed = screened(listed, cosine, effort.screen)
+            passed = screened(row, cosine, effort.screen)
             row, record = row[passed], record[passed]
         return row, record

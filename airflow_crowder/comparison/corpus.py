@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,15 @@ from airflow_crowder.comparison.values import Values
 from airflow_crowder.comparison.whole_record import WholeRecord, brief_fields, full_fields, joined
 from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
 from airflow_crowder.core.arrays import Ints
-from airflow_crowder.core.executor import Executor, PickledWithoutCache
-from airflow_crowder.text.inverted_index import Index, Postings, index_for
+from airflow_crowder.core.executor import Executor, PickledWithoutCache, spans
+from airflow_crowder.core.threads import threaded
+from airflow_crowder.text.inverted_index import ALL_TERMS, Index, Postings, index_for
 from airflow_crowder.text.strings import sort_order
 from airflow_crowder.text.terms import WORDS, Counts, Terms, terms_of
 
-_NGRAM = 4
+NGRAM, _ROWS_AT_ONCE = 4, 30_000
+SECONDS_PER_PASS = 1e-6
+"""Roughly what it takes to read a record's text once, such as to count its terms."""
 
 
 class Column(NamedTuple):
@@ -45,9 +48,8 @@ class Corpus(PickledWithoutCache):
 
     columns: Sequence[Column]
     values: Sequence[ArrayHandle]  # per column
-    whole: Sequence[
-        ArrayHandle
-    ] = ()  # the brief texts, their n-grams' index, and the full texts' words' index
+    # The brief texts, the counts of their n-grams, and those of the full texts' words. Counts may have postings.
+    whole: Sequence[ArrayHandle] = ()
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -59,19 +61,33 @@ class Corpus(PickledWithoutCache):
         return BriefTexts(**self.whole[0].read())
 
     @cached_property
+    def ngrams(self) -> Terms:
+        """The TF-IDF of the brief texts' n-grams."""
+        return self._opened(self.whole[1], self.brief.texts, NGRAM)
+
+    @cached_property
+    def words(self) -> Terms:
+        """The TF-IDF of the full texts' words."""
+        return self._opened(self.whole[2], self._full, WORDS)
+
+    @cached_property
     def brief_words(self) -> Terms:
-        return terms_of(self.brief.texts, WORDS) if self._has_long_text else self._words.terms
+        return terms_of(self.brief.texts, WORDS) if self._has_long_text else self.words
 
     @cached_property
     def whole_record(self) -> WholeRecord:
-        return WholeRecord(self.fields, self._full, self._ngrams.terms, self.brief_words, self._words.terms)
+        return WholeRecord(self.fields, self._full, self.ngrams, self.brief_words, self.words)
 
-    def indexes(self, rows: Ints) -> list[Index]:
-        """Return the index of n-grams and that of words, in which the records ``rows`` can search."""
-        stored, origin = [self._ngrams, self._words], self.brief.origin
-        if len(origin) == len(self.whole[1].read()["scale"]) and origin.min() >= 0:
-            return stored
-        return [index_for(terms, rows, postings, origin) for terms, postings in stored]
+    def index(self, ngram: int, rows: Ints, enough: int) -> Index:
+        """Return the index of n-grams or of words, in which the records ``rows`` can search with ``enough``."""
+        terms, handle = (self.words, self.whole[2]) if ngram == WORDS else (self.ngrams, self.whole[1])
+        stored, origin = handle.read(), self.brief.origin
+        if "rows" not in stored:
+            return index_for(terms, rows, enough=enough)
+        postings = Postings(stored["start"], stored["rows"])
+        if len(origin) == len(stored["scale"]) and origin.min() >= 0:
+            return Index(terms, postings)
+        return index_for(terms, rows, postings, origin, enough)
 
     @cached_property
     def _has_long_text(self) -> bool:
@@ -80,28 +96,23 @@ class Corpus(PickledWithoutCache):
 
     @cached_property
     def _full(self) -> pa.Array:
-        return joined(full_fields(self.fields)) if self._has_long_text else self._brief_texts
+        return self._joined(full_fields(self.fields)) if self._has_long_text else self._brief_texts
 
     @cached_property
     def _brief_texts(self) -> pa.Array:
-        return self.brief.texts if self.whole else joined(brief_fields(self.fields))
+        return self.brief.texts if self.whole else self._joined(brief_fields(self.fields))
 
-    @cached_property
-    def _ngrams(self) -> Index:
-        return self._opened(self.whole[1], self.brief.texts, _NGRAM)
+    def _joined(self, fields: Sequence[Field]) -> pa.Array:
+        parts = spans(size := len(fields[0].value), _ROWS_AT_ONCE)
+        return pa.concat_arrays(list(threaded(partial(joined, fields), parts, size * SECONDS_PER_PASS)))
 
-    @cached_property
-    def _words(self) -> Index:
-        return self._opened(self.whole[2], self._full, WORDS)
-
-    def _opened(self, handle: ArrayHandle, texts: pa.Array, ngram: int) -> Index:
+    def _opened(self, handle: ArrayHandle, texts: pa.Array, ngram: int) -> Terms:
         arrays = handle.read()
-        terms = terms_of(texts, ngram, Counts(arrays["holders"], arrays["scale"]), self.brief.origin)
-        return Index(terms, Postings(arrays["start"], arrays["rows"]))
+        return terms_of(texts, ngram, Counts(arrays["holders"], arrays["scale"]), self.brief.origin)
 
 
 def build_corpus(text: pa.Table, kinds: Mapping[str, str], executor: Executor, seconds: float) -> Corpus:
-    """Clean and index the columns that ``kinds`` names.
+    """Clean the columns that ``kinds`` names, and count the records' terms.
 
     :param seconds: The cost of the whole comparison, so that all of it runs in one place.
     """
@@ -111,11 +122,18 @@ def build_corpus(text: pa.Table, kinds: Mapping[str, str], executor: Executor, s
     )
     # Columns are ordered by their content, so that neither their names nor their order changes anything.
     _, columns, values = zip(*sorted(stored, key=lambda found: found[0]), strict=True)
-    corpus, parts = Corpus(columns, values), [_NGRAM, WORDS, None]
-    *indexes, brief = executor.map(
-        _index, (corpus, store), parts, activity="indexing records", seconds=seconds
+    corpus, parts = Corpus(columns, values), [NGRAM, None, WORDS]
+    ngrams, brief, words = executor.map(
+        _count, (corpus, store), parts, activity="counting terms", seconds=seconds
     )
-    return replace(corpus, whole=(brief, *indexes))
+    return replace(corpus, whole=(brief, ngrams, words))
+
+
+def with_postings(corpus: Corpus, executor: Executor, seconds: float) -> Corpus:
+    """Store the indexes in which all records can search. Otherwise each process builds what it needs."""
+    task = corpus, executor.array_store(seconds)
+    indexes = executor.map(_post, task, (NGRAM, WORDS), activity="indexing records", seconds=seconds)
+    return replace(corpus, whole=(corpus.whole[0], *indexes))
 
 
 def update_corpus(earlier: Corpus, text: pa.Table, position: Ints, store: ArrayStore) -> Corpus | None:
@@ -151,17 +169,24 @@ def _clean(
     return key, Column(name, kind, cell_format, field.layout), store.put("values", values._asdict())
 
 
-def _index(task: tuple[Corpus, ArrayStore], ngram: int | None) -> ArrayHandle:
-    """Build and store one index, or without ``ngram`` the sorted brief texts."""
+def _count(task: tuple[Corpus, ArrayStore], ngram: int | None) -> ArrayHandle:
+    """Store the counts of one kind of term, or without ``ngram`` the sorted brief texts."""
     corpus, store = task
     texts = corpus._full if ngram == WORDS else corpus._brief_texts
-    everyone = np.arange(len(texts), dtype=np.int32)
     if ngram is None:
+        everyone = np.arange(len(texts), dtype=np.int32)
         return store.put("brief", BriefTexts(texts, sort_order(texts), everyone)._asdict())
-    terms, postings = index_for(terms_of(texts, ngram), everyone)
-    return store.put(
-        "index", {"holders": terms.frequencies, "scale": terms.inverse_norms} | postings._asdict()
-    )
+    return store.put("index", _counts(terms_of(texts, ngram)))
+
+
+def _post(task: tuple[Corpus, ArrayStore], ngram: int) -> ArrayHandle:
+    corpus, store = task
+    terms, postings = corpus.index(ngram, corpus.brief.origin, ALL_TERMS)
+    return store.put("index", _counts(terms) | postings._asdict())
+
+
+def _counts(terms: Terms) -> dict[str, np.ndarray]:
+    return {"holders": terms.frequencies, "scale": terms.inverse_norms}
 
 
 def _updated(earlier: BriefTexts, position: Ints, added: pa.Array) -> BriefTexts:

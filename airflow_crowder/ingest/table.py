@@ -6,12 +6,14 @@ from dataclasses import replace
 from itertools import chain, compress
 
 import numpy as np
+import pyarrow as pa
 from sqlalchemy import Connection
 
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.questions import State
 from airflow_crowder.core.records import Records, positions_of
+from airflow_crowder.core.threads import threaded
 from airflow_crowder.ingest import intake
 from airflow_crowder.ingest.guard import acceptance_code, blank_columns, hold_back, missing_records
 from airflow_crowder.ingest.record_ids import Identification
@@ -30,6 +32,8 @@ from airflow_crowder.tables.sources import read_records
 from airflow_crowder.text.fingerprints import fingerprint
 
 log = logging.getLogger(__name__)
+
+_SECONDS_PER_CELL = 2e-8
 
 
 def load_table(resources: Resources, accept: str | None) -> Summary:
@@ -53,8 +57,7 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
     state = replace(state, left_out=len(identified.left_out))
     known = [earlier for earlier in (previous, published if lags else None) if earlier]
     records, next_key = intake.with_keys(records, known, state.next_key)
-    order = np.argsort(records.keys)
-    records = Records(records.index.take(order), records.text.take(order))
+    records = _by_key(records)
     del found, identified.records  # the unsorted copies
 
     content, accepted = intake.content_of(records), accept or state.accepted
@@ -117,6 +120,17 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
         base = resources.snapshots.commit(base, parts, state, in_ledger if "index" in parts else None)
     add_fingerprints(ledger, identified.fingerprints)
     return {"records": len(records), **summary, "left_out": state.left_out, "pairs": base.state.pairs}
+
+
+def _by_key(records: Records) -> Records:
+    order, columns = np.argsort(records.keys), [*records.index.columns, *records.text.columns]
+    columns = list(
+        threaded(lambda column: column.take(order), columns, len(order) * len(columns) * _SECONDS_PER_CELL)
+    )
+    first = records.index.num_columns
+    return Records(
+        pa.table(columns[:first], records.index.column_names), pa.table(columns[first:], records.columns)
+    )
 
 
 def _differences(previous: Records, records: Records, position: Ints) -> Summary:

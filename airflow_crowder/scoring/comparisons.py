@@ -7,7 +7,13 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit, logit
 
-from airflow_crowder.comparison.corpus import Corpus, build_corpus, update_corpus
+from airflow_crowder.comparison.corpus import (
+    SECONDS_PER_PASS,
+    Corpus,
+    build_corpus,
+    update_corpus,
+    with_postings,
+)
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import Executor
@@ -70,7 +76,13 @@ def compare(
     work = Scorer(
         corpus, constraints, everyone, len(text) > scorer.LARGE_TABLE, executor.array_store(seconds)
     )
-    parts = list(work.run(own, None, executor, seconds))
+    work = work if scored else work.with_partners(executor, seconds)
+    fitted = work.fit(own, executor, seconds)
+    if fitted and fitted.floor:
+        work = replace(work, floor=fitted.floor)
+    elif not scored:
+        work = replace(work, corpus=with_postings(corpus, executor, seconds))
+    parts = list(work.run(own, fitted, executor, seconds))
     found, doubt = _with_prior(work, *_merged(parts, Levels([], [])), parts[0].parameters, probabilities)
     return replace(found, features=found.features.centred(doubt))
 
@@ -94,6 +106,9 @@ def update(
     if not (corpus := update_corpus(earlier.corpus, text, position, store)):
         return None
     work = Scorer(corpus, constraints, touched, len(text) > scorer.LARGE_TABLE, store)
+    # Blocking takes all records, however few have changed.
+    work = work.with_partners(executor, max(seconds, len(text) * SECONDS_PER_PASS))
+    work = replace(work, floor=earlier.parameters.floor)
     parts = list(work.run(None, earlier.parameters, executor, seconds))
     kept, features = (pairs.left >= 0) & (pairs.right >= 0), earlier.features
     known = Scores(pairs.codes, earlier.weight, earlier.letters, earlier.identical).take(kept)

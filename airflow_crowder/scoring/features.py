@@ -1,8 +1,8 @@
 """The features of the candidate pairs, to which answers give weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from airflow_crowder.comparison.vectors import BLANK_LEVEL, FULL_LEVEL
 from airflow_crowder.core.array_store import ArrayHandle, InMemoryArrays
 from airflow_crowder.core.arrays import Floats, Ints, read_only
 from airflow_crowder.core.kernel import compiled
+from airflow_crowder.core.threads import threaded
+
+T = TypeVar("T")
+_SECONDS_PER_LEVEL = 2e-9
 
 
 class Levels(NamedTuple):
@@ -18,10 +22,15 @@ class Levels(NamedTuple):
     handles: Sequence[ArrayHandle]
     lengths: Sequence[int]  # the rows of each block
 
-    def blocks(self, width: int) -> Iterator[tuple[slice, Ints]]:
-        """Yield each block's rows, and its levels as a (rows, width) array."""
-        for handle, length, stop in zip(self.handles, self.lengths, np.cumsum(self.lengths), strict=True):
-            yield slice(stop - length, stop), read_only(handle.read()["levels"].reshape(length, width))
+    def each_block(self, function: Callable[[slice, Ints], T], width: int) -> list[T]:
+        """Call ``function`` with each block's rows, and its levels as a (rows, width) array."""
+        stops = np.cumsum(self.lengths)
+
+        def on_block(number: int) -> T:
+            levels = self.handles[number].read()["levels"].reshape(self.lengths[number], width)
+            return function(slice(stops[number] - len(levels), stops[number]), read_only(levels))
+
+        return list(threaded(on_block, range(len(stops)), sum(self.lengths) * width * _SECONDS_PER_LEVEL))
 
     def compacted(self, max_rows: int) -> "Levels":
         """Join the last two blocks if they are small, or each update would add a file."""
@@ -51,17 +60,19 @@ class Features:
     def of(self, at: Ints) -> Floats:
         """Return the rows of the pairs ``at``."""
         rows, found = self.row[at], np.empty((len(at), len(self.spread)), np.uint8)
-        for span, block in self.levels.blocks(len(self.spread)):
+
+        def copy(span: slice, block: Ints) -> None:
             inside = (span.start <= rows) & (rows < span.stop)
             found[inside] = block[rows[inside] - span.start]
+
+        self.levels.each_block(copy, len(self.spread))
         measures = self._values[np.arange(len(self.spread)), found]
         return np.column_stack([measures, *(feature[at] for feature in self.context)])
 
     def weighted(self, weights: Floats) -> Floats:
         """Return the product of the matrix and ``weights``."""
         effects, sums = self._values * weights[: len(self.spread), None], np.empty(sum(self.levels.lengths))
-        for span, block in self.levels.blocks(len(self.spread)):
-            _sum(sums[span], block, effects)
+        self.levels.each_block(lambda span, block: _sum(sums[span], block, effects), len(self.spread))
         found = sums[self.row]
         for feature, weight in zip(self.context, weights[len(self.spread) :], strict=True):
             found += weight * feature
@@ -69,11 +80,10 @@ class Features:
 
     def centred(self, doubt: Floats) -> "Features":
         """Centre the measures on their means weighted by ``doubt``, so that they can part the doubtful pairs."""
-        weights, tally = np.zeros(sum(self.levels.lengths)), np.zeros((len(self.spread), BLANK_LEVEL + 1))
+        weights = np.zeros(sum(self.levels.lengths))
         weights[self.row] = doubt
-        for span, block in self.levels.blocks(len(self.spread)):
-            tally += [np.bincount(column, weights[span], BLANK_LEVEL + 1) for column in block.T]
-        tally = tally[:, :BLANK_LEVEL]
+        tallies = self.levels.each_block(lambda span, block: _tally(block, weights[span]), len(self.spread))
+        tally = sum(tallies, np.zeros((len(self.spread), BLANK_LEVEL + 1)))[:, :BLANK_LEVEL]
         means = (tally * np.arange(BLANK_LEVEL)).sum(axis=1) / tally.sum(axis=1).clip(1e-12)
         return replace(self, centres=means / FULL_LEVEL)
 
@@ -92,3 +102,13 @@ def _sum(sums: Floats, levels: Ints, effects: Floats) -> None:
         for column in range(len(effects)):
             total += effects[column, levels[row, column]]
         sums[row] = total
+
+
+@compiled
+def _tally(levels: Ints, weights: Floats) -> Floats:
+    """Per measure and level, the total weight of the rows that have it."""
+    tally = np.zeros((levels.shape[1], BLANK_LEVEL + 1))
+    for row in range(len(levels)):
+        for column in range(len(tally)):
+            tally[column, levels[row, column]] += weights[row]
+    return tally

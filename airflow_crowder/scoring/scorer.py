@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from airflow_crowder.blocking.candidates import FAST, SCREENED, THOROUGH, Candidates, Effort
+from airflow_crowder.blocking.candidates import FAST, SCREEN_COSINE, SCREENED, THOROUGH, Candidates, Effort
+from airflow_crowder.blocking.shared_words import Partners, find_partners
 from airflow_crowder.comparison.corpus import Corpus
 from airflow_crowder.comparison.field import Field
 from airflow_crowder.comparison.names import SwappedNames
@@ -30,6 +31,8 @@ LARGE_TABLE = 30_000
 ROWS_PER_PART, _PAIRS_PER_PART = 30_000, 200_000
 # The parameters are fitted to a sample, taken in runs of alike records so that a record's rivals are in it too.
 _SAMPLE_PARTS, _SAMPLE_RUNS, _SAMPLE_RUN = 4, 50, 50
+# The shares of the pairs with some hope that may lie below a floor, and of the matches that it may lose in all.
+_BELOW_FLOOR, _MOST_LOST = 0.005, 0.01
 # The spread of all of a field's measures together, and that of whether it is filled.
 _FIELD_SPREAD, _FILLED_SPREAD = 3.0, 0.5
 
@@ -43,6 +46,7 @@ class Parameters(NamedTuple):
     statistics: Statistics
     spread: Floats  # per measure, the prior standard deviation of the weight that answers give it
     network: str  # the digest of the weights that scored the pairs
+    floor: float = 0  # as in ``Effort``
 
 
 class Scores(NamedTuple):
@@ -75,6 +79,8 @@ class Scorer(PickledWithoutCache):
     wanted: Flags  # per record, whether to look for its pairs
     large: bool
     store: ArrayStore
+    partners: ArrayHandle | None = None
+    floor: float = 0
 
     @property
     def prunes_hard(self) -> bool:
@@ -87,11 +93,12 @@ class Scorer(PickledWithoutCache):
 
     @property
     def effort(self) -> Effort:
-        return FAST if self.prunes_hard else SCREENED if self.large else THOROUGH
+        return FAST._replace(floor=self.floor) if self.prunes_hard else SCREENED if self.large else THOROUGH
 
     @cached_property
     def candidates(self) -> Candidates:
-        return Candidates(self.corpus, self.constraints, self.wanted, self.effort)
+        partners = Partners(**self.partners.read()) if self.partners else None
+        return Candidates(self.corpus, self.constraints, self.wanted, self.effort, partners)
 
     @cached_property
     def names(self) -> SwappedNames:
@@ -106,32 +113,42 @@ class Scorer(PickledWithoutCache):
         pairs = part if isinstance(part, Pairs) else self.candidates.of(self.rows_of(part))
         return compare_pairs(self.corpus.whole_record, self.names, pairs)
 
+    def with_partners(self, executor: Executor, seconds: float) -> "Scorer":
+        """Add the blocking by shared words, if the table is one that needs it."""
+        if not self.prunes_hard:
+            return self
+        return replace(self, partners=find_partners(self.corpus, self.wanted, executor, seconds))
+
+    def fit(self, own: Pairs | None, executor: Executor, seconds: float) -> Parameters | None:
+        """Fit the parameters to a sample. Returns None if there is only one part, which then fits them itself."""
+        if (count := len(self._parts(own))) == 1:
+            return None
+        work, whole, parts = self, own[::count] if own else slice(None), list[Part]()
+        if not own:
+            work = replace(self, wanted=_sample(self.corpus.brief.order))
+            parts += np.array_split(np.arange(work.wanted.sum()), _SAMPLE_PARTS)
+        found = executor.map(
+            Scorer.compare, work, parts or [whole], activity="sampling pairs", seconds=seconds
+        )
+        task = whole, union(list(found))
+        [fitted] = executor.map(_fit_to_sample, work, [task], activity="weighing fields", seconds=seconds)
+        return fitted
+
     def run(
         self, own: Pairs | None, fitted: Parameters | None, executor: Executor, seconds: float
     ) -> Iterator[ScoredPart]:
         """Score all parts.
 
         :param own: A user's own pairs, in place of our candidates.
-        :param fitted: The parameters to use. By default they are fitted here.
         :param seconds: The rough cost, for the executor.
         """
-        count = int(self.wanted.sum())
-        parts: Sequence[Part] = spans(count, ROWS_PER_PART) or [slice(0)]
-        if own is not None:
-            parts = [own[span] for span in spans(len(own), _PAIRS_PER_PART)] or [own]
-        if fitted is None and len(parts) > 1:
-            searched = own[:: len(parts)] if own else _sample(count)
-            sample: Sequence[Part] = (
-                [searched] if isinstance(searched, Pairs) else np.array_split(searched, _SAMPLE_PARTS)
-            )
-            vectors = union(
-                list(executor.map(Scorer.compare, self, sample, activity="sampling pairs", seconds=seconds))
-            )
-            [fitted] = executor.map(
-                _fit, self, [(searched, vectors)], activity="weighing fields", seconds=seconds
-            )
-        tasks = [(part, fitted) for part in parts]
+        tasks = [(part, fitted) for part in self._parts(own)]
         return executor.map(_score, self, tasks, activity="comparing records", seconds=seconds)
+
+    def _parts(self, own: Pairs | None) -> Sequence[Part]:
+        if own is not None:
+            return [own[span] for span in spans(len(own), _PAIRS_PER_PART)] or [own]
+        return spans(int(self.wanted.sum()), ROWS_PER_PART) or [slice(0)]
 
 
 def weigh(fields: Sequence[Field], vectors: ComparisonVectors, statistics: Statistics) -> Floats:
@@ -144,9 +161,26 @@ def weigh(fields: Sequence[Field], vectors: ComparisonVectors, statistics: Stati
     return safeguarded(weight, fields, vectors)
 
 
-def _sample(count: int) -> Ints:
-    starts = np.linspace(0, count, _SAMPLE_PARTS * _SAMPLE_RUNS, endpoint=False, dtype=int)
-    return np.unique((starts[:, None] + np.arange(_SAMPLE_RUN)).clip(max=count - 1))
+def _sample(by_text: Ints) -> Flags:
+    starts = np.linspace(0, len(by_text), _SAMPLE_PARTS * _SAMPLE_RUNS, endpoint=False, dtype=int)
+    chosen = np.zeros(len(by_text), bool)
+    chosen[by_text.take(starts[:, None] + np.arange(_SAMPLE_RUN), mode="clip")] = True
+    return chosen
+
+
+def _fit_to_sample(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Parameters:
+    """Also set a ``floor`` in place of the searches, if the sample shows that this loses hardly any match."""
+    fitted, vectors = _fit(scorer, task), task[1]
+    if not scorer.partners:
+        return fitted
+    weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
+    if not len(cosines := vectors.measure(WHOLE, "letters")[weight > HOPELESS]):
+        return fitted
+    floor = float(np.quantile(cosines, _BELOW_FLOOR).clip(1e-6, SCREEN_COSINE))
+    found = replace(scorer, floor=floor).candidates.of(scorer.candidates.rows)
+    likely = vectors.pairs[weight > 0]
+    lost = (found.find(likely) < 0).sum() + 1  # one more, since a sample with few matches shows little
+    return fitted._replace(floor=floor) if lost <= _MOST_LOST * len(likely) else fitted
 
 
 def _fit(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Parameters:

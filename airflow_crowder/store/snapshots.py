@@ -18,6 +18,7 @@ from sqlalchemy import Connection
 from airflow_crowder.core.array_store import ArrayHandle
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import CrowderError, InputError
+from airflow_crowder.core.threads import threaded
 from airflow_crowder.ledger.ledger import Ledger
 from airflow_crowder.store.array_files import SUFFIX, ArrayFile, WorkspaceArrayStore
 from airflow_crowder.store.state import JobState
@@ -28,6 +29,7 @@ _SPARE = ".spare"
 _ENDINGS = (b"PAR1", b"ARROW1")  # the last bytes of every whole Parquet and Arrow file
 _STATE = TypeAdapter(JobState)
 _ROWS_PER_GROUP = 32_768  # part of the format: rows are found by it
+_SECONDS_PER_BYTE = 3e-9
 _OUR_FILE = re.compile(r"\.?(\d{8})-\w+-[0-9a-f]{12}\.(json|parquet|arrow)")
 
 
@@ -191,9 +193,8 @@ class Snapshots:
             files = {part: names for part, names in files.items() if names}
             name = _file_name(version, "manifest", "json")
             snapshot = Snapshot(name, version, files, state)
-            for file, table in new.items():
-                with (self._folder / file).replace() as stream:
-                    _write(table, stream, is_text="text-" in file)
+            seconds = sum(table.get_total_buffer_size() for table in new.values()) * _SECONDS_PER_BYTE
+            list(threaded(lambda file: _write(new[file], self._folder / file), list(new), seconds))
             manifest = {
                 "format": FORMAT,
                 "version": version,
@@ -243,10 +244,11 @@ class Snapshots:
             raise Damaged(self._folder) from error
 
 
-def _write(table: pa.Table, stream: pa.NativeFile, *, is_text: bool) -> None:
+def _write(table: pa.Table, file: File) -> None:
     """Write Parquet. Only text is read by row group. Dictionaries and statistics would triple the time."""
-    rows = _ROWS_PER_GROUP if is_text else len(table) + 1
-    pq.write_table(table, stream, rows, compression="lz4", use_dictionary=False, write_statistics=False)
+    rows = _ROWS_PER_GROUP if "text-" in file.name else len(table) + 1
+    with file.replace() as stream:
+        pq.write_table(table, stream, rows, compression="lz4", use_dictionary=False, write_statistics=False)
 
 
 def _file_name(version: int, part: str, suffix: str) -> str:

@@ -11,7 +11,17 @@ from numba import int32, int64, uint64
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints, read_only
 from airflow_crowder.core.kernel import compiled, inlined, prefetch
-from airflow_crowder.text.terms import Bag, Terms, bucket, empty_bag, fill_bag, prefetch_text, squared_idf
+from airflow_crowder.text.terms import (
+    Bag,
+    Terms,
+    bucket,
+    drop_repeats,
+    empty_bag,
+    fill_bag,
+    prefetch_text,
+    squared_idf,
+    tokenize,
+)
 
 _POSTINGS_PER_ROW, _FEW_POSTINGS = 3000, 600
 ALL_TERMS = 2**30
@@ -56,13 +66,20 @@ class Index(NamedTuple):
         )
 
 
-def index_for(terms: Terms, rows: Ints, earlier: Postings | None = None, origin: Ints | None = None) -> Index:
+def index_for(
+    terms: Terms,
+    rows: Ints,
+    earlier: Postings | None = None,
+    origin: Ints | None = None,
+    enough: int = ALL_TERMS,
+) -> Index:
     """Build an index in which ``rows`` can search. It lists only the terms that they search by.
 
     :param earlier: Postings to start from.
     :param origin: Per text, its position in ``earlier``, or -1. Only the texts with -1 are read.
+    :param enough: As in ``Index.nearest``, if all searches will have it.
     """
-    size, listed = len(terms.inverse_norms), _searched_by(terms, rows.astype(np.int32))
+    size, listed = len(terms.inverse_norms), _searched_by(terms, rows.astype(np.int32), enough)
     start = _starts(terms.frequencies, listed)
     postings, unread = Postings(start, np.full(start[-1], size, np.int32)), np.arange(size)
     if earlier is not None and origin is not None:
@@ -102,11 +119,11 @@ def _rarest(bag: Bag, lengths: Ints, terms: Terms, row: int, enough: int) -> int
 
 
 @compiled
-def _searched_by(terms: Terms, rows: Ints) -> Flags:
+def _searched_by(terms: Terms, rows: Ints, enough: int) -> Flags:
     bag, lengths = empty_bag(terms), np.empty(terms.max_terms + _LANES, np.int32)
     listed = np.zeros(len(terms.frequencies), np.bool_)
     for row in rows:
-        for at in range(_rarest(bag, lengths, terms, row, ALL_TERMS)):
+        for at in range(_rarest(bag, lengths, terms, row, enough)):
             listed[bucket(terms, bag.codes[at])] = True
     return listed
 
@@ -136,10 +153,10 @@ def _post(postings: Postings, terms: Terms, listed: Flags, rows: Ints) -> None:
     bag, cursor = empty_bag(terms), postings.start[1:].copy()
     for row in rows[::-1]:
         count = 0
-        for at in range(fill_bag(bag, terms, row)):
-            code = bag.codes[count] = bag.codes[at]
+        for at in range(tokenize(bag.codes, terms, row)):
+            code = bag.codes[uint64(count)] = bag.codes[uint64(at)]
             count += listed[bucket(terms, code)]
-        for at in range(count):
+        for at in range(drop_repeats(bag, count)):
             number = bucket(terms, bag.codes[at])
             cursor[number] -= 1
             postings.rows[cursor[number]] = row

@@ -119,11 +119,12 @@ def empty_bag(terms: Terms) -> Bag:
 @inlined
 def fill_bag(bag: Bag, terms: Terms, row: int) -> int:
     """Put the distinct terms of text ``row`` at the start of ``bag.codes``, and return their number."""
-    return _drop_repeats(bag, tokenize(bag.codes, terms, row))
+    return drop_repeats(bag, tokenize(bag.codes, terms, row))
 
 
 @inlined
-def _drop_repeats(bag: Bag, count: int) -> int:
+def drop_repeats(bag: Bag, count: int) -> int:
+    """Leave each of the first ``count`` codes in the bag once, and return their number."""
     bits, size = _slot_bits(count), 0
     for slot in range(1 << bits):
         bag.slots[uint64(slot)] = 0
@@ -251,7 +252,7 @@ def _overlap(terms: Terms, left: Ints, right: Ints) -> tuple[Floats, Floats]:
         if one != held:
             _mark(sieve, bag.codes, size, 0)
             count = tokenize(bag.codes, terms, one)
-            held, bits, size = one, _slot_bits(count), _drop_repeats(bag, count)
+            held, bits, size = one, _slot_bits(count), drop_repeats(bag, count)
             _mark(sieve, bag.codes, size, 1)
             for at in range(size):
                 weights[uint64(at + 1)] = squared_idf(terms, bag.codes[uint64(at)])

@@ -15,7 +15,6 @@ from benchmarks.accuracy.master_data import retyped
 from benchmarks.scale.companies import company_entries
 from benchmarks.scale.people import people, person_entries, table_of
 
-
 SHAPES = {"people": person_entries, "companies": company_entries}
 
 
