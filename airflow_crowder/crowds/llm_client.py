@@ -59,7 +59,10 @@ def open_model(settings: "LlmSettings", access: Access) -> Model:
             return infer_model(settings.model, provider_at_url)
         return (access.language_model or infer_model)(settings.model)
     except (exceptions.UserError, ImportError, TypeError, ValueError) as error:
-        raise InputError(f"`crowd`: cannot use the model {settings.model!r}. {error}") from None
+        cause = (
+            str(error).partition(" or pass it via")[0].rstrip(".")
+        )  # the rest is about the library's own API
+        raise InputError(f"`crowd`: cannot use the model {settings.model!r}. {cause}.") from None
 
 
 class Client:
@@ -71,7 +74,7 @@ class Client:
     def __init__(self, model: Model, settings: "LlmSettings", capped: bool) -> None:
         self._model, self._settings = model, settings
         self._pace, self._allowance = Pace(settings.requests_per_minute), Allowance(settings.price, capped)
-        self._tried = False
+        self._tried = self._stopped = False
         self._answered = 0.0  # when the latest request that got a reply was sent
         self._parameters = ModelRequestParameters(
             output_mode="native" if model.profile.get("supports_json_schema_output") else "prompted",
@@ -92,10 +95,13 @@ class Client:
         It returns ``None`` where the question must wait for another batch.
         """
         self._allowance.refill(size)
-        self._failed = False
+        self._stopped = False
         with start_blocking_portal() as portal, portal.wrap_async_context_manager(self._model):
             self._alone = portal.call(anyio.Lock)
-            yield partial(portal.call, self._ask)
+            try:
+                yield partial(portal.call, self._ask)
+            finally:
+                self._stopped = True  # after Ctrl+C, the calls that closing breaks must not be retried
         if self._allowance.underpriced:
             raise InputError(
                 f"`crowd`: a reply of {self._settings.model} cost {self._allowance.dearest:f} dollars, and "
@@ -113,6 +119,8 @@ class Client:
                 log.warning("A question counts as unsure: %s", self._describe(error))
                 return Reply("", (lost + 1) * price, "It refused the question, or that was too long for it.")
             except exceptions.AgentRunError as error:
+                if self._stopped:
+                    return None
                 lost += _may_be_billed(error)
                 # While it answers others, a busy server is only making this question queue.
                 queueing = isinstance(error, _BUSY) and failed_at and self._answered > failed_at[-1]
@@ -130,14 +138,14 @@ class Client:
                 if response:
                     reply = Reply(response.text or "", lost * price + self._cost(response))
                     return reply._replace(problem=_CUT_OFF) if response.finish_reason == "length" else reply
-                if not lost or self._failed:
+                if not lost or self._stopped:
                     return None
             return Reply("", lost * price, "No reply came.")
 
     async def _request(self, request: ModelRequest) -> ModelResponse | None:
         """Send one request. The first goes alone, as it shows whether the key works and what a reply costs."""
         async with self._alone:
-            if not self._failed:
+            if not self._stopped:
                 await self._pace.turn()
             if not self._tried:
                 self._tried = True
@@ -145,7 +153,7 @@ class Client:
         return await self._send(request)
 
     async def _send(self, request: ModelRequest) -> ModelResponse | None:
-        if self._failed or (taken := self._allowance.take()) is None:
+        if self._stopped or (taken := self._allowance.take()) is None:
             return None
         sent = time.monotonic()
         try:
@@ -182,7 +190,7 @@ class Client:
         return cost.quantize(Decimal("1e-6"), ROUND_UP) if cost and cost > 0 else self._settings.price
 
     def _stop(self, error: exceptions.AgentRunError) -> CrowderError:
-        self._failed = True
+        self._stopped = True
         if isinstance(error, exceptions.ModelAuthenticationError):
             advice = "Check the key, in the connection or in the provider's variable"
         elif isinstance(error, exceptions.ModelNotFoundError):

@@ -52,10 +52,9 @@ def forget(resources: Resources, names: Sequence[str], tables: Collection[str] =
             delete_drafts(locate(folder))
         asked = ledger.questions()
         left += _erase_from_crowds(resources, [q for q in asked if {q.left, q.right} & set(records)])
-    left += [  # any record may have gone there as an example
-        f"Whatever the host of the model {name} has kept"
-        for name in sorted({q.tier for q in asked if q.crowd == "llm"})
-    ]
+    to_models = {q.key: q.tier for q in asked if q.crowd == "llm"}  # any record may have gone as an example
+    to_models |= {vote.question: vote.worker for vote in ledger.votes() if vote.question in to_models}
+    left += [f"Whatever the host of the model {name} has kept" for name in sorted(set(to_models.values()))]
     left += erase_from_copies(resources, records)
     left += [
         f"The golden records in the table {name}, until a DAG next publishes to it"

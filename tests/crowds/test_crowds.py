@@ -88,7 +88,7 @@ def test_validating_a_job_imports_nothing_heavy_for_any_crowd():
     modules = ", ".join(f"airflow_crowder.crowds.{name.partition(':')[0]}" for name in KINDS.values())
     program = f"import sys, {modules}; airflow_crowder.Job(name='a', records='a.csv'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"numpy", "pyarrow", "openpyxl", "boto3", "sqlalchemy"} & set(loaded)
+    assert not {"numpy", "pyarrow", "openpyxl", "boto3", "sqlalchemy", "pydantic_ai"} & set(loaded)
 
 
 def test_a_function_sees_the_id_and_the_shown_fields_once_per_vote(write_job):

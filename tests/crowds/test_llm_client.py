@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 import traceback
 from decimal import Decimal
 
@@ -190,6 +191,17 @@ def test_a_wrong_setting_is_named(post, settings, message):
     with pytest.raises((CrowderError, ValueError), match=message) as raised:
         post(1, **{key: value.format(port=free_port()) for key, value in settings.items()})
     assert KEY not in str(raised.value)
+
+
+def test_a_missing_key_or_extra_is_named(llm, post, monkeypatch):
+    monkeypatch.delenv("DEEPSEEK_API_KEY", raising=False)
+    with pytest.raises(InputError, match=r"Set the `DEEPSEEK_API_KEY` environment variable\.$"):
+        post(1, model="deepseek:judge")
+    monkeypatch.delitem(sys.modules, "airflow_crowder.crowds.llm_client")
+    monkeypatch.setitem(sys.modules, "pydantic_ai", None)
+    with pytest.raises(InputError, match=r"needs airflow-crowder\[llm\]"):
+        post(1)
+    assert llm.requests == []
 
 
 def test_a_redirect_is_not_followed(llm, post):
