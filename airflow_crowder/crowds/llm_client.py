@@ -23,7 +23,7 @@ from pydantic_ai.providers import infer_provider_class
 from airflow_crowder.core.errors import CrowderError, InputError
 from airflow_crowder.crowds.base import Access
 from airflow_crowder.crowds.llm_limits import Allowance, Pace
-from airflow_crowder.crowds.llm_prompt import REPLY_SCHEMA
+from airflow_crowder.crowds.llm_prompt import BLANK_QUESTION, REPLY_SCHEMA
 
 if TYPE_CHECKING:
     from airflow_crowder.crowds.llm import LlmSettings
@@ -36,7 +36,7 @@ _KEPT = "Earlier answers are kept, and the next run goes on from here."
 _BUSY = (exceptions.ModelRateLimitError, exceptions.ModelUnavailableError)
 _REFUSED = (exceptions.ModelRequestRejectedError, exceptions.ModelQuotaExceededError)
 _UNANSWERABLE = (exceptions.ModelContextWindowExceededError, exceptions.ContentFilterError)
-_CUT_OFF = "Its reply was cut off. Raise `max_tokens`."
+_CUT_OFF, _NO_REPLY = "Its reply was cut off. Raise `max_tokens`.", "No reply came."
 
 
 class Reply(NamedTuple):
@@ -110,40 +110,42 @@ class Client:
 
     async def _ask(self, instructions: str, message: str) -> Reply | None:
         """Request until there is a reply. If the server fails on this question alone, that is an empty one."""
-        request = ModelRequest.user_text_prompt(message, instructions=instructions)
-        price, lost, failures, failed_at = self._settings.price, 0, 0, list[float]()
+        price, lost, failures, failed_at = self._settings.price, 0, 0, 0.0
         while True:
             try:
-                response = await self._request(request)
+                response = await self._request(instructions, message)
+                break
             except _UNANSWERABLE as error:
                 log.warning("A question counts as unsure: %s", self._describe(error))
                 return Reply("", (lost + 1) * price, "It refused the question, or that was too long for it.")
             except exceptions.AgentRunError as error:
                 if self._stopped:
                     return None
-                lost += _may_be_billed(error)
-                # While it answers others, a busy server is only making this question queue.
-                queueing = isinstance(error, _BUSY) and failed_at and self._answered > failed_at[-1]
-                failures = 1 if queueing else failures + 1
-                failed_at.append(time.monotonic())
                 if _is_final(error):
                     raise self._stop(error) from None
-                if failures <= self._settings.retries and lost < _MOST_LOST:
-                    await self._wait(error, failures)
-                    continue
-                if self._answered < failed_at[0] or isinstance(error, _BUSY) or _never_sent(error):
-                    raise self._stop(error) from None
-                log.warning("A question counts as unsure: %s", self._describe(error))
-            else:
-                if response:
-                    reply = Reply(response.text or "", lost * price + self._cost(response))
-                    return reply._replace(problem=_CUT_OFF) if response.finish_reason == "length" else reply
-                if not lost or self._stopped:
-                    return None
-            return Reply("", lost * price, "No reply came.")
+                # While it answers others, a busy server is only making this question queue.
+                failures = 1 if isinstance(error, _BUSY) and self._answered > failed_at else failures + 1
+                lost, failed_at = lost + _may_be_billed(error), time.monotonic()
+                if failures > self._settings.retries or lost == _MOST_LOST:
+                    return Reply("", lost * price + await self._probe(instructions, error), _NO_REPLY)
+                await self._wait(error, failures)
+        if response is None:
+            return Reply("", lost * price, _NO_REPLY) if lost and not self._stopped else None
+        reply = Reply(response.text or "", lost * price + self._cost(response))
+        return reply._replace(problem=_CUT_OFF) if response.finish_reason == "length" else reply
 
-    async def _request(self, request: ModelRequest) -> ModelResponse | None:
+    async def _probe(self, instructions: str, error: exceptions.AgentRunError) -> Decimal:
+        """Ask about two blank records, and return the cost. If that fails too, the fault is not the question's."""
+        if not isinstance(error, _BUSY) and not _never_sent(error):
+            with suppress(exceptions.AgentRunError):
+                if response := await self._request(instructions, BLANK_QUESTION):
+                    log.warning("A question counts as unsure: %s", self._describe(error))
+                    return self._cost(response)
+        raise self._stop(error) from None
+
+    async def _request(self, instructions: str, message: str) -> ModelResponse | None:
         """Send one request. The first goes alone, as it shows whether the key works and what a reply costs."""
+        request = ModelRequest.user_text_prompt(message, instructions=instructions)
         async with self._alone:
             if not self._stopped:
                 await self._pace.turn()

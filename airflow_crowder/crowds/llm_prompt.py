@@ -22,6 +22,8 @@ REPLY_SCHEMA = {
     "additionalProperties": False,
 }
 
+BLANK_QUESTION = json.dumps({"examples": [], "pair": {"left": {}, "right": {}}})
+
 _INSTRUCTIONS = """\
 You decide whether two records describe the same real-world entity. Records of one entity may differ by typing \
 errors, abbreviations, formats and missing values. Different entities may look much alike.

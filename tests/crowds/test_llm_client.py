@@ -55,7 +55,7 @@ def answers(receipts):
 
 
 def only_for(name, reply):
-    return lambda request: reply if request.pair[0]["name"] == name else says("yes")
+    return lambda request: reply if request.pair[0].get("name") == name else says("yes")
 
 
 @pytest.mark.parametrize(
@@ -144,8 +144,8 @@ def test_requests_keep_to_the_rate_and_the_concurrency(llm, post):
         (Failure(429, "No credit", "insufficient_quota"), "429: 'No credit'", 1),
         (Failure(429, headers={"Retry-After": "86400"}), "429", 1),
         (Failure(503, f"Down for {KEY}"), "503.*Earlier answers are kept", 3),
-        (Failure(500), "500", 3),
-        (None, "no usable reply", 2),
+        (Failure(500), "500", 4),
+        (None, "no usable reply", 3),
     ],
 )
 def test_a_lasting_fault_is_named_without_the_key(llm, post, caplog, fault, message, requests):
@@ -168,7 +168,9 @@ def test_an_outage_makes_no_question_unsure(llm, post):
 @pytest.mark.parametrize("fault", [Failure(500), Failure(400, "Too long", "context_length_exceeded")])
 def test_a_question_that_the_server_cannot_take_blocks_no_other(llm, post, fault):
     llm.reply = only_for("0", fault)
-    assert answers(post(3)) == ["unsure", "yes", "yes"]
+    receipts = post(3, concurrency=1, price=1)
+    assert answers(receipts) == ["unsure", "yes", "yes"]
+    assert [receipt.cost for receipt in receipts.values()] == [1, 1, 1]
 
 
 def test_a_silent_server_times_out(llm, post):
