@@ -22,6 +22,9 @@ inlined = register_jitable(forceinline=True, no_cfunc_wrapper=True)
 Python runs it uncompiled.
 """
 
+spliced = njit(inline="always")
+"""Copies a function's source into its caller. A large one with one caller is then compiled once, and not twice."""
+
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
-from airflow_crowder.core.kernel import inlined, kernel
+from airflow_crowder.core.kernel import inlined, kernel, spliced
 from airflow_crowder.streaming.factors import Factors, Group, Sums, add_to_sums, exceeds, scratch, sums_of
 from airflow_crowder.streaming.members import Members, an_empty_cluster, items_of, members_of, transfer
 from airflow_crowder.streaming.optimizer import Strategy
@@ -127,13 +127,13 @@ def _walk(
     """Make the proposals and keep the samples. ``uncertainty`` and ``weights`` are cumulative sums."""
     for world in found.worlds:
         for _ in range(spacing):
-            seed = int(np.searchsorted(uncertainty[:-1], rng.random() * uncertainty[-1], "right"))
+            seed = np.searchsorted(uncertainty[:-1], rng.random() * uncertainty[-1], "right")
             _propose(chain, seed, weights, found, rng)
         for item in range(len(world)):
             world[item] = chain.members.cluster[item]
 
 
-@inlined
+@spliced
 def _propose(chain: _Chain, seed: int, weights: Floats, found: Sampled, rng: np.random.Generator) -> None:
     """Propose one move that starts at the item ``seed``, and accept or reject it."""
     members, neighbors, group = chain.members, chain.part.neighbors, chain.group

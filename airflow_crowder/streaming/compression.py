@@ -54,14 +54,19 @@ def _variants(stream: Stream) -> Ints:
     return found.astype(np.int32)
 
 
-@compiled
 def run_leaders(form: Ints, cluster: Ints, pinned: Flags) -> Ints:
     """Per item, the item that its run would become: the first pinned one, or else the first.
 
     A run is the items with one ``form`` and ``cluster``. A pinned item always stays itself.
     """
-    # Per form, a linked list of its leaders, one for each cluster.
     leader, latest, earlier = np.arange(len(form)), np.full(form.max() + 1, -1), np.empty(len(form), np.int64)
+    _lead(form, cluster, pinned, leader, latest, earlier)
+    return leader
+
+
+@compiled
+def _lead(form: Ints, cluster: Ints, pinned: Flags, leader: Ints, latest: Ints, earlier: Ints) -> None:
+    """``latest`` and ``earlier`` hold a linked list per form of its leaders, one for each cluster."""
     for turn in (True, False):
         for item in range(len(form)):
             if pinned[item] == turn:
@@ -72,7 +77,6 @@ def run_leaders(form: Ints, cluster: Ints, pinned: Flags) -> Ints:
                     earlier[item], latest[form[item]] = latest[form[item]], item
                 elif not turn:
                     leader[item] = found
-    return leader
 
 
 def merged(items: Items, into: Ints) -> tuple[Items, Ints]:

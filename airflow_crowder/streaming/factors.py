@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
-from airflow_crowder.core.kernel import inlined, kernel
+from airflow_crowder.core.kernel import inlined, kernel, spliced
 from airflow_crowder.streaming.forms import HIGHEST, LOWEST, Forms, affinity
 from airflow_crowder.streaming.members import Members, items_of
 from airflow_crowder.streaming.optimizer import EARLY, EXACT, SKIPPED, Strategy, worth_sampling
@@ -117,7 +117,7 @@ def _find(sums: Sums, cluster: int, form: int) -> tuple[int, int, int, int]:
     return key, bucket, before, slot
 
 
-@inlined
+@spliced
 def exceeds(
     factors: Factors,
     members: Members,
@@ -133,7 +133,7 @@ def exceeds(
 
     :returns: the decision, and how it was reached: ``EXACT``, ``EARLY`` or ``SKIPPED``.
     """
-    origin, forms, moving = members.cluster[group.items[0]], 0, 0.0
+    origin, forms, moving = members.cluster[group.items[0]], np.int64(0), 0.0
     for item in group.items[:size]:
         form = factors.form[item]
         if group.entry[form] < 0:

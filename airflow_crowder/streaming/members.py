@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.core.kernel import inlined, kernel
+from airflow_crowder.core.kernel import inlined, kernel, spliced
 
 _TOP, _UNUSED = 0, 1
 
@@ -40,7 +39,7 @@ def members_of(labels: Ints, share: Floats) -> Members:
     return found
 
 
-@njit(inline="always")
+@spliced
 def items_of(members: Members, cluster: int) -> Ints:
     return members.arena[members.start[cluster] : members.start[cluster] + members.size[cluster]]
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from airflow_crowder.clustering.constraints import root, roots
@@ -100,7 +101,11 @@ def _among(edges: Edges, own: Ints, kept: Flags) -> Edges:
 def _from_both_ends(size: int, left: Ints, right: Ints, *values: np.ndarray) -> list[np.ndarray]:
     """Adjacency lists: where each item's edges start, their other ends, and their ``values``."""
     ends = np.append(left, right)
-    order, start = np.argsort(ends, kind="stable"), np.append(0, np.cumsum(np.bincount(ends, minlength=size)))
+    places = np.arange(len(ends))
+    by_end = csr_array(
+        (np.ones(len(ends), bool), (ends, places)), (size, max(len(ends), 1))
+    )  # sorts by counting
+    order, start = by_end.indices, by_end.indptr.astype(np.int64)
     other = np.append(right, left)[order].astype(np.int64)
     return [start, other, *(np.tile(some, 2)[order] for some in values)]
 

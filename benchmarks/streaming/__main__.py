@@ -61,6 +61,17 @@ def scoring() -> None:
         print_table(f"{title}: CPU seconds (F1)", header, rows)
 
 
+def steady() -> None:
+    """The largest entities with no repeated name, for as many proposals as those whose names repeat."""
+    run_method("optimizer", *scene(10, 3, 100), 10)  # loads the kernels
+    start, rows = scene(SIZES[-1], SIZES[-1], 200_000), []
+    for method, proposals in (("baseline", 300), ("optimizer", 50_000)):
+        idle, busy = (min(run_method(method, *start, n).seconds for _ in range(2)) for n in (0, proposals))
+        rows.append([method, f"{idle:.2f}", f"{proposals:,}", f"{1e6 * (busy - idle) / proposals:,.1f}"])
+    header = ["Method", "Seconds before the first proposal", "Proposals", "Microseconds each"]
+    print_table("No name repeats, in entities of 100,000", header, rows)
+
+
 def compression() -> None:
     """The paper's Figure 5."""
     rows, duplicates = [], (0.2, 0.5, 0.8, 0.99)
@@ -135,7 +146,7 @@ def growth() -> None:
     print("\nF1 {f1:.4f}, B-cubed F1 {b_cubed_f1:.4f}".format(**stream))
 
 
-SECTIONS = {section.__name__: section for section in (scoring, compression, bias, accuracy, growth)}
+SECTIONS = {section.__name__: section for section in (scoring, steady, compression, bias, accuracy, growth)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:

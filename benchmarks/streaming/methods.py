@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from airflow_crowder.core.kernel import kernel
 from airflow_crowder.core.metrics import pairwise
 from airflow_crowder.streaming.chain import Part, sample
 from airflow_crowder.streaming.compression import compressed, merged, run_leaders
@@ -18,8 +17,6 @@ from airflow_crowder.streaming.optimizer import Strategy, optimized_strategy, tr
 from airflow_crowder.streaming.parts import part_of
 from airflow_crowder.streaming.state import Stream
 from benchmarks.streaming.scenes import Scene
-
-_exceeds = kernel(exceeds)
 
 FIXED = {
     "baseline": Strategy(),
@@ -66,7 +63,7 @@ def wrong_decisions(part: Part, strategy: Strategy, proposals: int) -> tuple[flo
         to = rng.choice(members.cluster[members.cluster != members.cluster[moving[0]]])
         group.items[: len(moving)], group.inside[moving], bar = moving, True, np.log(rng.random())
         exact, ours = (
-            _exceeds(factors, members, sums, group, len(moving), to, bar, r, rng)[0]
+            exceeds(factors, members, sums, group, len(moving), to, bar, r, rng)[0]
             for r in (Strategy(), strategy)
         )
         group.inside[moving] = False

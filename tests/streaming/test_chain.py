@@ -8,7 +8,6 @@ import pytest
 from scipy.special import softmax
 
 from airflow_crowder.core.constraints import Constraints
-from airflow_crowder.core.kernel import kernel
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.streaming.chain import sample
 from airflow_crowder.streaming.compression import merged, run_leaders
@@ -18,8 +17,6 @@ from airflow_crowder.streaming.forms import PRIOR
 from airflow_crowder.streaming.members import members_of
 from airflow_crowder.streaming.optimizer import EARLY, SKIPPED, Strategy, trained_costs, worth_compressing
 from tests.support.chains import canonical, partitions, score, stream_of, whole_part
-
-compiled_exceeds = kernel(exceeds)
 
 EXACT_STRATEGIES = {"baseline": Strategy(), "sums and skipping": Strategy(skips=True, uses_sums=True)}
 # Milder than the real ones, so that many clusterings are likely.
@@ -56,7 +53,7 @@ def test_visits_match_the_enumerated_distribution(strategy, answers, constraints
     exact = softmax(
         [score(part, labels) if allowed(labels, answers, constraints) else -np.inf for labels in states]
     )
-    worlds = sample(part, strategy, 60_000, 30, np.random.default_rng(0), settle=False).worlds
+    worlds = sample(part, strategy, 60_000, 10, np.random.default_rng(0), settle=False).worlds
     visits = Counter(map(canonical, worlds.tolist()))
     seen = np.array([visits[labels] for labels in states]) / len(worlds)
     assert (exact > 0.01).sum() > 10
@@ -73,7 +70,7 @@ def judge(part, strategy, items, to, bar, seed=0):
     members, group = members_of(part.labels, part.factors.share), scratch(part.factors)
     group.items[: len(items)], group.inside[items] = items, True
     sums, rng = sums_of(part.factors, members), np.random.default_rng(seed)
-    return compiled_exceeds(part.factors, members, sums, group, len(items), to, bar, strategy, rng)
+    return exceeds(part.factors, members, sums, group, len(items), to, bar, strategy, rng)
 
 
 @pytest.mark.parametrize("seed", range(5))
