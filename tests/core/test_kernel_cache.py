@@ -31,9 +31,11 @@ def start(tmp_path):
     (tmp_path / "tmp").mkdir()
     environment = {"HOME": str(site / "missing"), "TMPDIR": str(tmp_path / "tmp")}
 
-    def run(first=""):
+    def run(first="", **variables):
         command = [sys.executable, "-c", PROGRAM.format(first=first)]
-        done = subprocess.run(command, cwd=site, env=environment, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, cwd=site, env=environment | variables, capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout.split()
 
@@ -52,3 +54,10 @@ def test_a_folder_that_others_can_write_is_not_used(start, tmp_path):
     shared.chmod(0o777)
     assert start() == ["42", "0"]
     assert list((tmp_path / "tmp").rglob("*")) == [shared]
+
+
+def test_a_filled_cache_is_used_although_it_is_read_only(start, tmp_path):
+    image = tmp_path / "kernels"
+    assert start(NUMBA_CACHE_DIR=str(image)) == ["42", "0"]
+    with permissions.read_only(image):
+        assert start(NUMBA_CACHE_DIR=str(image)) == start(NUMBA_CACHE_DIR=str(image)) == ["42", "1"]
