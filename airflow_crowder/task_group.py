@@ -12,6 +12,7 @@ from airflow.sdk import TaskGroup, TriggerRule, chain
 from airflow_crowder.config.job import Job
 from airflow_crowder.operators.approve import ApproveSpendOperator
 from airflow_crowder.operators.ask import (
+    AskAtOnceOperator,
     CollectAnswersOperator,
     PostQuestionsOperator,
     SelectQuestionsOperator,
@@ -26,7 +27,7 @@ from airflow_crowder.pipeline.steps import ROUND, Step
 
 
 class CrowdResolution(TaskGroup):
-    """A task for each step of a round. The last one starts the DAG again if there is more to publish.
+    """A task for each step of a round. The last one starts the DAG again if there are new answers or records.
 
     :param job: A job, or the path of a job file relative to the DAG's file.
     :param ledger_conn_id: A PostgreSQL or SQLite connection, in place of the job's ``ledger``.
@@ -82,14 +83,21 @@ class CrowdResolution(TaskGroup):
             Step.SELECT: partial(SelectQuestionsOperator, **shared, **despite_skip),
             Step.POST: partial(PostQuestionsOperator, **shared),
             Step.WAIT: partial(WaitForAnswersOperator, max_wait=max_wait, **waiting, **despite_skip),
-            Step.CONCLUDE: partial(NextRoundOperator, **shared),
+            Step.CONCLUDE: partial(NextRoundOperator, **shared, **despite_skip),
         }
         if entities_table or golden_table:
             operators[Step.PUBLISH] = partial(
                 PublishTableOperator, table=entities_table, golden_table=golden_table, **with_sql
             )
         tasks = {step: operators[step](task_id=step.value) for step in ROUND}
-        chain(*tasks.values())
+        line = list(tasks.values())
+        at_once = [tier.answers_at_once and not approval for tier in tasks[Step.LOAD].read_job().tiers]
+        if any(at_once):
+            line.insert(line.index(tasks[Step.TRAIN]), AskAtOnceOperator(task_id="ask_at_once", **shared))
+        if not all(at_once):  # the next run would take five tasks more to get there
+            line.insert(-1, operators[Step.PUBLISH](task_id="publish_answers", after_wait=True))
+            tasks[Step.WAIT] >> tasks[Step.CONCLUDE]
+        chain(*line)
         tasks[Step.RESOLVE] >> tasks[Step.SELECT]
         if approval:
             approve = ApproveSpendOperator(

@@ -84,6 +84,11 @@ class CrowdSettings(Settings):
         """The cost of one answer, with any fee."""
         return self.price
 
+    @property
+    def answers_at_once(self) -> bool:
+        """Whether the answers come with the posting, so that a run can ask on and publish only its last result."""
+        return False
+
     @abstractmethod
     def connect(self, job: "Job", access: "Access | None") -> "Crowd":
         """Build the crowd. Airflow's triggerer calls this too, and has none of the user's files or modules.

@@ -30,6 +30,10 @@ class FunctionSettings(CrowdSettings):
         name = function if isinstance(function, str) else getattr(function, "__name__", "")
         return f"function {name.rpartition(':')[2]}"[:80].strip()
 
+    @property
+    def answers_at_once(self) -> bool:
+        return True
+
     def connect(self, job: Job, access: Access | None) -> Crowd:
         return FunctionCrowd(self)
 

@@ -56,6 +56,10 @@ class LlmSettings(CrowdSettings):
     def example_count(self) -> int:
         return self.examples
 
+    @property
+    def answers_at_once(self) -> bool:
+        return True
+
     def connect(self, job: Job, access: Access | None) -> Crowd:
         return LlmCrowd(self, job, access or Access())
 

@@ -31,6 +31,10 @@ class SimulatedSettings(CrowdSettings):
     conservative: bool = False
     delay_seconds: float = Field(default=0, ge=0)
 
+    @property
+    def answers_at_once(self) -> bool:
+        return not self.delay_seconds
+
     def connect(self, job: Job, access: Access | None) -> Crowd:
         return SimulatedCrowd(self, job.seed)
 

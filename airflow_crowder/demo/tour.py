@@ -33,11 +33,11 @@ def tour(folder: Path, dag: Path | None = None) -> str:
     log.info("Generated %d supplier records in %s", len(records), folder)
 
     with Resources(load_job(job_file)) as resources:
+        update_table(resources)
+        before = evaluate(resources)["f1"]
         if dag:
-            before = _through_airflow(dag, folder, resources)
+            _through_airflow(dag, folder)
         else:
-            update_table(resources)
-            before = evaluate(resources)["f1"]
             run_rounds(resources)
         after, state = evaluate(resources)["f1"], status(resources)
     return (
@@ -54,8 +54,8 @@ def _unused(folder: Path) -> Path:
     return folder / datetime.now(UTC).strftime("run-%Y%m%d-%H%M%S-%f")
 
 
-def _through_airflow(dag: Path, folder: Path, resources: Resources) -> float:
-    """Run the DAG until it stops, in an Airflow home of its own, and return the F1 of the first round."""
+def _through_airflow(dag: Path, folder: Path) -> None:
+    """Run the DAG in an Airflow home of its own. One run is enough for a crowd that answers at once."""
     (folder / "airflow").mkdir()
     shutil.copy(dag, folder)
     # The user's own settings could name their real database.
@@ -75,10 +75,5 @@ def _through_airflow(dag: Path, folder: Path, resources: Resources) -> float:
 
     log.info("Creating an Airflow database")
     airflow("db", "migrate")
-    scores: list[float] = []
-    while not scores or not status(resources)["stop_reason"]:
-        # A scheduler would start these runs, at the request of each round's last task.
-        airflow("dags", "test", dag.stem)
-        scores.append(evaluate(resources)["f1"])
-        log.info("DAG run %d published F1 %.3f", len(scores), scores[-1])
-    return scores[0]
+    log.info("Running the DAG")
+    airflow("dags", "test", dag.stem)

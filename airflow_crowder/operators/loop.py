@@ -6,13 +6,14 @@ from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOpe
 from airflow.sdk import Context
 
 from airflow_crowder.operators.base import JobOperator
+from airflow_crowder.operators.resolve import heard_before_asking
 from airflow_crowder.operators.wait import WaitingOperator
 from airflow_crowder.pipeline.steps import Step
 from airflow_crowder.plugin.runs import ANOTHER_RUN, ASK_AGAIN, RunKind
 
 
 class NextRoundOperator(JobOperator, TriggerDagRunOperator):
-    """Starts another run of its own DAG if there is more to publish. Otherwise it returns ``stop_reason``."""
+    """Starts its DAG again if there are new answers or records. Otherwise it returns ``stop_reason``."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(
@@ -21,7 +22,13 @@ class NextRoundOperator(JobOperator, TriggerDagRunOperator):
 
     def execute(self, context: Context) -> dict[str, str] | None:
         woken_by = {summary.get("woken_by") for summary in self.upstream_summaries(context, WaitingOperator)}
-        stop = ANOTHER_RUN if ANOTHER_RUN in woken_by else self.run_step(Step.CONCLUDE)["stop_reason"]
+        # Answers that were published after the wait still call for new questions.
+        heard = heard_before_asking(self, context)
+        stop = (
+            ANOTHER_RUN
+            if ANOTHER_RUN in woken_by
+            else self.run_step(Step.CONCLUDE, heard=heard)["stop_reason"]
+        )
         # The command line publishes its own decisions, but neither fires the Asset nor asks for approval.
         if stop and not woken_by & {ASK_AGAIN, "decisions"}:
             self.log.info("Stopped: %s", stop)

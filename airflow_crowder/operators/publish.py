@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Asset, Context
 from airflow.sdk.exceptions import AirflowSkipException
 
-from airflow_crowder.operators.base import JobOperator
+from airflow_crowder.operators.base import JobOperator, digest_of
 from airflow_crowder.operators.lineage import published_lineage
+from airflow_crowder.operators.resolve import heard_before_asking
+from airflow_crowder.operators.wait import WaitingOperator
 from airflow_crowder.pipeline.steps import Step
 from airflow_crowder.plugin.definition import ReportLink
-from airflow_crowder.plugin.runs import asset_uri
+from airflow_crowder.plugin.registry import listed
+from airflow_crowder.plugin.runs import ANOTHER_RUN, asset_uri
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors import OperatorLineage
@@ -23,13 +26,17 @@ def published_asset(job_name: str) -> Asset:
 
 
 class PublishOperator(JobOperator):
-    """Writes the job's tables. If they are as before, it ends as skipped and its Asset is silent."""
+    """Writes the job's tables. If they are as before, it ends as skipped and its Asset is silent.
+
+    :param after_wait: Whether it follows a wait, and first applies the answers and decisions that have come.
+    """
 
     operator_extra_links = (ReportLink(),)
     reports_metrics = True
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, *, after_wait: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.after_wait = after_wait
         self.asset = published_asset(self.read_job().name)
         self.inlets = [*self.inlets, self.asset]
         self.outlets = [*self.outlets, self.asset]
@@ -43,6 +50,10 @@ class PublishOperator(JobOperator):
 
     def execute(self, context: Context) -> dict[str, Any]:
         with self.open_job() as resources:
+            if self.after_wait:
+                if reason := self._reason_to_skip(context, resources):
+                    raise AirflowSkipException(reason)
+                Step.RESOLVE.run(resources)
             summary = self.publish(resources)
         # Airflow's own last event says what was announced, so a retry neither loses nor repeats a change.
         events: Any = context["inlet_events"][self.asset]
@@ -53,3 +64,14 @@ class PublishOperator(JobOperator):
             raise AirflowSkipException("No record changed its entity")
         context["outlet_events"][self.asset].extra = summary
         return summary
+
+    def _reason_to_skip(self, context: Context, resources: "Resources") -> str | None:
+        """Say why there is nothing to publish after the wait, or why the next run should do it."""
+        if resources.ledger.heard() == heard_before_asking(self, context):
+            return "No answer or decision has come since this run resolved"
+        woken_by = {summary.get("woken_by") for summary in self.upstream_summaries(context, WaitingOperator)}
+        if woken_by & {ANOTHER_RUN, "new input"}:
+            return "The next run publishes, once it has loaded the input"
+        if (listing := listed(self.page_key)) and listing.job_digest != digest_of(resources.job):
+            return "The job has changed since this run loaded its records"
+        return None

@@ -68,3 +68,8 @@ class ResolveOperator(JobOperator):
 
     def execute(self, context: Context) -> dict[str, Any]:
         return self.run_step(Step.RESOLVE)
+
+
+def heard_before_asking(task: JobOperator, context: Context) -> int | None:
+    """Return the number of votes and decisions that this run had when it resolved, before ``task``."""
+    return next((found.get("heard") for found in task.upstream_summaries(context, ResolveOperator)), None)

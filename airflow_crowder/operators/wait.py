@@ -17,17 +17,24 @@ if TYPE_CHECKING:
 
 DEFAULT_MAX_WAIT = timedelta(hours=1)
 DEFAULT_POLL_INTERVAL = timedelta(seconds=15)
+_RETRIES, _RETRY_DELAY = 2, timedelta(seconds=5)
 
 
 class WaitingOperator(JobOperator):
     """The base class of the tasks that defer until there is something new to publish.
 
     :param poll_interval: How often the triggerer looks.
+    :param retries: As for any task, but two if neither the DAG nor Airflow's settings give a number.
     """
 
-    def __init__(self, *, poll_interval: timedelta = DEFAULT_POLL_INTERVAL, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(
+        self, *, poll_interval: timedelta = DEFAULT_POLL_INTERVAL, retries: int | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**(kwargs if retries is None else kwargs | {"retries": retries}))
         self.poll_interval = poll_interval
+        # A busy scheduler fails a task that resumes before it has seen it defer. Nothing but a retry mends that.
+        if retries is None and not self.retries and not getattr(self, "fail_on_reject", False):
+            self.retries, self.retry_delay = _RETRIES, _RETRY_DELAY
 
     def trigger_for(
         self, resources: "Resources", longest: timedelta | None, request_id: str | None = None

@@ -37,4 +37,7 @@ ROUND = {
     Step.WAIT: "stages.collect:collect_answers",  # only Airflow waits before it collects
     Step.CONCLUDE: "stages.conclude:conclude",
 }
-"""The steps in order, each with its stage. A round publishes before it asks, so people never hold up a table."""
+"""The steps in order, each with its stage. A round publishes before it asks, so people never hold up a table.
+
+Crowds that answer at once get their rounds before ``TRAIN``, in ``rounds.ask_at_once``.
+"""

@@ -39,14 +39,23 @@ class Wait:
         enough_left = sum(question.crowd == "review" for question in posted) * 2 // 3
         return cls(state.stamp, state.applied.decisions, state.applied.heard, enough_left if posted else -1)
 
-    def reason_to_end(self, resources: Resources) -> str | None:
-        """Look once, and return ``"new input"``, ``"decisions"``, ``"answers"``, or ``None`` to go on waiting."""
+    def reason_to_end(self, resources: Resources, *, glance: bool = False) -> str | None:
+        """Look once, and return ``"new input"``, ``"decisions"``, ``"answers"``, or ``None`` to go on waiting.
+
+        :param glance: Whether to read only the ledger, and to leave the input and the platforms alone.
+        """
         ledger = resources.ledger
-        if (entry := ledger.entry()) and input_changed(entry.registration["inputs"], self.stamp):
+        if (
+            not glance
+            and (entry := ledger.entry())
+            and input_changed(entry.registration["inputs"], self.stamp)
+        ):
             return "new input"
         if count_decisions(ledger) != self.decisions:
             return "decisions"
-        heard, votes = ledger.heard(), _uncollected_votes(resources)
+        heard, votes = ledger.heard(), [] if glance else _uncollected_votes(resources)
+        if glance and heard == self.heard:
+            return None
         unanswered = {question.key for question in ledger.questions(State.POSTED)} - {
             key for key, *_ in votes
         }
@@ -54,6 +63,8 @@ class Wait:
             return "answers"
         if a_tier_is_done(resources, [key for key, *_ in votes]):
             return "answers"
+        if glance:
+            return None
         before, self._answers = self._answers, digest(heard, votes)
         self._quiet_looks = self._quiet_looks + 1 if before == self._answers else 0
         return "answers" if (votes or heard != self.heard) and self._quiet_looks >= _QUIET_LOOKS else None

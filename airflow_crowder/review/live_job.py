@@ -11,7 +11,8 @@ from typing import NamedTuple
 from airflow_crowder.config.job import Job
 from airflow_crowder.core.errors import CrowderError
 from airflow_crowder.ledger.ledger import OPEN
-from airflow_crowder.pipeline.rounds import refresh, run_rounds, update_table
+from airflow_crowder.pipeline.rounds import refresh, run_rounds, run_steps, update_table
+from airflow_crowder.pipeline.steps import Step
 from airflow_crowder.runtime.resources import Resources
 from airflow_crowder.tables.locations import stamp
 
@@ -20,7 +21,9 @@ log = logging.getLogger(__name__)
 # A round here takes seconds, so small batches keep the queue full and waste fewer questions.
 _BATCH_SIZE = 30
 _ANSWERS_PER_ROUND = 10
-_SECONDS_BETWEEN_LOOKS, _SECONDS_BEFORE_RETRY = 2, 8
+# The ledger is cheap to read, and so gets glances between the looks at the files.
+_SECONDS_BETWEEN_GLANCES, _SECONDS_BETWEEN_LOOKS, _SECONDS_BEFORE_RETRY = 0.2, 2, 8
+_SECONDS_OF_REST = 0.5  # after an answer
 
 
 class _Signals(NamedTuple):
@@ -45,6 +48,7 @@ class LiveJob:
         self._lock, self._loaded = threading.Lock(), False
         self._last_read = self.job
         self._last_seen = self._handled = _Signals(None, 0, None)
+        self._read_at = self._looked_at = self._changed_at = time.monotonic()
         self._failures: dict[Callable[[], None], tuple[str, float]] = {}  # the message, and when to try again
 
     @property
@@ -70,7 +74,7 @@ class LiveJob:
 
     def follow(self, stopped: threading.Event) -> None:
         """Follow the job file and the answers until ``stopped`` is set. An error only becomes the ``problem``."""
-        while not stopped.wait(_SECONDS_BETWEEN_LOOKS):
+        while not stopped.wait(_SECONDS_BETWEEN_GLANCES):
             for work in (self._follow_job_file, self._follow_answers):
                 earlier, retry_at = self._failures.get(work, ("", 0))
                 try:
@@ -88,7 +92,9 @@ class LiveJob:
 
     def _follow_job_file(self) -> None:
         """Take a changed job once it has read the same twice, so is not half saved, and has run a round."""
-        job = self._read_job()
+        if time.monotonic() < self._read_at + _SECONDS_BETWEEN_LOOKS:
+            return
+        self._read_at, job = time.monotonic(), self._read_job()
         settled, self._last_read = job == self._last_read, job
         if settled and job != self.job:
             self._loaded, rounds = False, self._open(job)
@@ -102,8 +108,16 @@ class LiveJob:
 
     def _follow_answers(self) -> None:
         """Run a round after enough answers, or once any change has come to rest."""
-        now = self._signals()
-        settled, self._last_seen = now == self._last_seen, now
+        if (
+            self._heard() == self._handled.heard
+            and time.monotonic() < self._looked_at + _SECONDS_BETWEEN_LOOKS
+        ):
+            return
+        now, self._looked_at = self._signals(), time.monotonic()
+        if now != self._last_seen:
+            self._last_seen, self._changed_at = now, self._looked_at
+        rest = _SECONDS_OF_REST if now.input_stamp == self._handled.input_stamp else _SECONDS_BETWEEN_LOOKS
+        settled = self._looked_at - self._changed_at >= rest
         enough = _ANSWERS_PER_ROUND if self._rounds.ledger.questions(*OPEN) else 1
         if now != self._handled and (settled or now.heard - self._handled.heard >= enough):
             try:
@@ -113,9 +127,10 @@ class LiveJob:
                     self.publish()
 
     def _signals(self) -> _Signals:
-        ledger = self._rounds.ledger
-        heard = ledger.heard() if ledger.entry() else 0
-        return _Signals(stamp(self.job.input_locations), heard, datetime.now(UTC).date())
+        return _Signals(stamp(self.job.input_locations), self._heard(), datetime.now(UTC).date())
+
+    def _heard(self) -> int:
+        return self._rounds.ledger.heard() if self._rounds.ledger.entry() else 0
 
     def _open(self, job: Job) -> Resources:
         tiers = [
@@ -131,6 +146,8 @@ def _run_round(resources: Resources, loaded: bool) -> bool:
     """Run rounds, or for another crowd's job only publish. Return False if the input is held back."""
     with _unless_held_back(resources):
         if resources.job.review_tier:
+            if loaded and any(tier.answers_at_once for tier in resources.job.tiers):
+                run_steps(resources, Step.COLLECT, Step.PUBLISH)  # the person should not wait for a model
             run_rounds(resources, loaded=loaded)
         else:
             update_table(resources)

@@ -107,7 +107,7 @@ def _withdraw_unwanted(resources: Resources) -> int:
 def _pause_if_unsure(resources: Resources) -> None:
     """Pause the asking when the new votes are all "unsure", and end that pause when a usable one arrives."""
     votes, paused = resources.ledger.votes(), pause_reason(resources)
-    applied = resources.loaded().state.applied.answers
+    applied = result.answers if (result := resources.loaded().state.result) else 0
     # What an earlier tier is unsure of goes on to the next.
     earlier = {q.key for _, own in resources.job.by_tier(resources.ledger.questions())[:-1] for q in own}
     counts = [vote.answer != Answer.UNSURE or vote.question not in earlier for vote in votes]

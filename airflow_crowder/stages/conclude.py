@@ -10,12 +10,15 @@ from airflow_crowder.tables.locations import stamp
 
 
 @restartable
-def conclude(resources: Resources) -> Summary:
-    """Note and return the ``stop_reason``. It is ``None`` while answers or records are not yet published."""
+def conclude(resources: Resources, heard: int | None = None) -> Summary:
+    """Note and return the ``stop_reason``. It is ``None`` while there are answers or records for another round.
+
+    :param heard: The number of votes and decisions that this round's questions were chosen by, if more may have
+        been published since.
+    """
     job, ledger, snapshot = resources.job, resources.ledger, published(resources)
-    if ledger.heard() != snapshot.state.applied.heard or input_changed(
-        job.input_locations, snapshot.state.stamp
-    ):
+    known = snapshot.state.applied.heard if heard is None else heard
+    if ledger.heard() != known or input_changed(job.input_locations, snapshot.state.stamp):
         return {"stop_reason": None}
     if paused := pause_reason(resources):
         stop = paused

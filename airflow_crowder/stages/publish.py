@@ -14,11 +14,9 @@ from airflow_crowder.results.export import entity_table, export
 from airflow_crowder.results.golden import golden_digest
 from airflow_crowder.runtime.resources import Resources, Summary, committing, digest
 from airflow_crowder.store.snapshots import Part, Snapshot
-from airflow_crowder.store.state import JobState, ResultSummary
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.write import write_table
 
-_POINTS = 200
 _PARTS = {"entities": "entities", "links": "links", "index": "resolved_index", "text": "resolved_text"}
 
 
@@ -49,12 +47,20 @@ def publish(resources: Resources) -> Summary:
     return summary | ({"golden_location": str(golden), "golden": golden_digest(job, state)} if golden else {})
 
 
+@committing
+def clear_input(resources: Resources) -> None:
+    """Hold back a suspect input as ``publish`` would, but publish nothing. Answers may then move any records."""
+    snapshot = resources.loaded()
+    before, now = snapshot.state.published_from, snapshot.state.resolved_from
+    if now and now.content not in (before and before.content, snapshot.state.cleared):
+        _explained_changes(resources, snapshot)
+        resources.snapshots.commit(snapshot, {}, replace(snapshot.state, cleared=now.content))
+
+
 def _commit(resources: Resources, snapshot: Snapshot, latest: int) -> Snapshot:
     snapshots, state = resources.snapshots, snapshot.state
-    entity = snapshots.read(snapshot, "entities")["entity_id"].to_numpy()
-    resolved = Assignment(snapshots.read(snapshot, "resolved_index"), entity)
-    changes = Changes.by_key(Assignment.published(snapshots, snapshot), resolved)
-    _require_explained(resources, snapshot, changes)
+    changes = _explained_changes(resources, snapshot)
+    resolved = changes.after
     log = changes.log(latest + 1)
     parts: dict[str, Part] = {f"published_{name}": snapshot.parts[part] for name, part in _PARTS.items()}
     # Snapshots of 0.1.0 may hold a part "log", which the ledger has by now.
@@ -66,9 +72,9 @@ def _commit(resources: Resources, snapshot: Snapshot, latest: int) -> Snapshot:
         published=state.result,
         published_from=state.resolved_from,
         published_next_id=state.next_id,
-        progress=_progress(state),
         version=latest + bool(len(log)),
         renumbered=False,
+        cleared=None,
     )
     snapshot = snapshots.commit(snapshot, parts, state)
     if len(log):
@@ -76,12 +82,23 @@ def _commit(resources: Resources, snapshot: Snapshot, latest: int) -> Snapshot:
     return snapshot
 
 
-def _require_explained(resources: Resources, snapshot: Snapshot, changes: Changes) -> None:
-    """Hold back new input that moves many records. New settings, or answers alone, may move any number."""
-    state = snapshot.state
+def _explained_changes(resources: Resources, snapshot: Snapshot) -> Changes:
+    """Return what the last result changes, but hold back new input that moves many records.
+
+    New settings, or answers alone, may move any number.
+    """
+    snapshots, state = resources.snapshots, snapshot.state
+    entity = snapshots.read(snapshot, "entities")["entity_id"].to_numpy()
+    resolved = Assignment(snapshots.read(snapshot, "resolved_index"), entity)
+    changes = Changes.by_key(Assignment.published(snapshots, snapshot), resolved)
     before, now = state.published_from, state.resolved_from
-    if not before or not now or before.content == now.content or before.settings != now.settings:
-        return
+    if (
+        not before
+        or not now
+        or now.content in (before.content, state.cleared)
+        or before.settings != now.settings
+    ):
+        return changes
     if state.accepted != acceptance_code(now.content) and len(changes.moved):
         answered = np.empty(0, int)
         if state.applied.heard != state.trained_on.heard and now.content == state.content:
@@ -90,12 +107,4 @@ def _require_explained(resources: Resources, snapshot: Snapshot, changes: Change
             answered = np.concatenate([end for some in pairs for end in (some.left, some.right)])
         for reason in mass_move(changes, answered):
             hold_back(resources.ledger, reason, now.content)
-
-
-def _progress(state: JobState) -> list[list[int | float]]:
-    """Add this result's point to the curve of estimated F1 against answers, and thin the older ones."""
-    result = state.result or ResultSummary()
-    points = [point for point in state.progress if point[0] < result.answers]
-    if result.estimated_f1 is not None:
-        points.append([result.answers, result.estimated_f1, *(result.estimated_f1_interval or ())])
-    return points[:-1:2] + points[-1:] if len(points) > _POINTS else points
+    return changes

@@ -13,6 +13,8 @@ from airflow_crowder.stages.train import trained
 from airflow_crowder.store.snapshots import Part
 from airflow_crowder.store.state import Provenance, ResultSummary
 
+_POINTS = 200
+
 
 @committing
 def resolve(resources: Resources) -> Summary:
@@ -66,7 +68,16 @@ def resolve(resources: Resources) -> Summary:
         resolved_from=Provenance(str(state.content), settings, resources.job.streams),
         result=result,
         next_id=next_id,
+        progress=_progress(state.progress, result),
         compared_parts=list(dict.fromkeys([*state.compared_parts, *found.kept])),
     )
     resources.snapshots.commit(snapshot, parts, state)
     return asdict(result)
+
+
+def _progress(earlier: list[list[int | float]], result: ResultSummary) -> list[list[int | float]]:
+    """Add a result's point to the curve of estimated F1 against answers, and thin the older ones."""
+    points = [point for point in earlier if point[0] < result.answers]
+    if result.estimated_f1 is not None:
+        points.append([result.answers, result.estimated_f1, *(result.estimated_f1_interval or ())])
+    return points[:-1:2] + points[-1:] if len(points) > _POINTS else points

@@ -85,16 +85,17 @@ class JobState:
     resolved_from: Provenance | None = None
     result: ResultSummary | None = None
     next_id: int = 1
+    progress: list[list[int | float]] = field(default_factory=list)  # answers, estimated F1 and its interval
 
     # Publishing
     published: ResultSummary | None = None
     published_from: Provenance | None = None
     published_next_id: int = 1
+    cleared: str | None = None  # the ``content`` that has passed the guard, until it is published
     version: int = 0  # of the published table and its change log
     renumbered: bool = False  # whether records have changed their ids since that version
     renamings: int = 0  # how often they have done so
     written: str | None = None  # digest of the published file
-    progress: list[list[int | float]] = field(default_factory=list)  # answers, estimated F1 and its interval
 
     @property
     def applied(self) -> FeedbackCount:

@@ -20,6 +20,9 @@ from airflow_crowder.hooks.storage import using_storage
 if TYPE_CHECKING:
     from airflow_crowder.pipeline.watch import Wait
 
+# The review page writes to the ledger, which is cheap to read, and its people wait for the table.
+_GLANCES_PER_LOOK, _SECONDS_PER_GLANCE = 8, 2
+
 
 class AnswersTrigger(BaseTrigger):
     """Fires on enough answers, a steward's decision, a change of the input, a reply to a request, or the deadline.
@@ -69,12 +72,20 @@ class AnswersTrigger(BaseTrigger):
         reason = reply = None
         while not (reason or reply):
             # The task has just looked, and firing at once can race the scheduler.
-            await asyncio.sleep(max(min(self.poll_interval, deadline - time.time()), 1))
-            reason = await sync_to_async(self._look, thread_sensitive=False)()
+            reason = await self._next_look(max(min(self.poll_interval, deadline - time.time()), 1))
             if reason is None and time.time() >= deadline:
                 reason = "deadline"
             reply = self.request_id and await sync_to_async(_reply)(UUID(self.request_id))
         yield TriggerEvent(reply or {"reason": reason})
+
+    async def _next_look(self, seconds: float) -> str | None:
+        """Look after so many seconds, and glance at the ledger in between."""
+        steps = min(max(round(seconds / _SECONDS_PER_GLANCE), 1), _GLANCES_PER_LOOK)
+        for left in reversed(range(steps)):
+            await asyncio.sleep(seconds / steps)
+            if reason := await sync_to_async(self._look, thread_sensitive=False)(glance=left > 0):
+                return reason
+        return None
 
     @cached_property
     def _wait(self) -> "Wait":
@@ -82,7 +93,7 @@ class AnswersTrigger(BaseTrigger):
 
         return Wait(**self.state)
 
-    def _look(self) -> str | None:
+    def _look(self, glance: bool = False) -> str | None:
         from airflow_crowder.runtime.resources import Resources
 
         try:
@@ -92,7 +103,7 @@ class AnswersTrigger(BaseTrigger):
                 if resources is None:
                     return None  # this machine cannot see the job's SQLite file: wait for the deadline
                 with resources:
-                    return self._wait.reason_to_end(resources)
+                    return self._wait.reason_to_end(resources, glance=glance)
         except Exception as error:
             # An outage should not fail a wait of hours. If it lasts, the resumed task reports it.
             self.log.warning("Could not look for answers, and will try again: %s", error)

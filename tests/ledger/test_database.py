@@ -114,8 +114,9 @@ def test_a_task_that_a_restart_interrupts_says_so_and_can_be_retried(
 
     monkeypatch.setattr(resolve, "enlist", lambda _: None)
     asked, job = [], job_with(answer, tmp_path, postgres_url)
+    del (tasks := tasks_of(job))["ask_at_once"]  # which leaves it to the later tasks to fail
     with pytest.raises(CrowderError, match=r"^Cannot .* the ledger postgresql[^\n]*$"):
-        execute_until("post_questions", tasks := tasks_of(job))
+        execute_until("post_questions", tasks)
     assert wait_for(is_back, 60, "PostgreSQL")["answers"] in (2, 3)
     execute(tasks["post_questions"])
     assert len(set(asked)) == status(job)["answers"] == 12

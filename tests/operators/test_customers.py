@@ -37,7 +37,8 @@ def tasks(tmp_path, variables, warehouse):
         for name in ("customers", "customers_forget")
         for task in dags[name].topological_sort()
     }
-    execute_until("next_round", tasks)
+    execute_until("wait_for_answers", tasks)
+    execute(tasks["next_round"])
     return tasks
 
 

@@ -60,8 +60,8 @@ def test_the_gauges_follow_the_status(write_job, variables, monkeypatch):
     sent = {}
     monkeypatch.setattr(Stats, "gauge", lambda name, value, tags: sent.update({name: value}))
     job = write_job(name="my.job", crowd={"kind": "simulated", "truth": "truth.csv", "price": 0.5})
-    execute_until("post_questions", tasks := tasks_of(job))
-    assert sent["crowder.my_job.money"] == 5
+    execute_until("ask_at_once", tasks := tasks_of(job))
+    assert sent["crowder.my_job.money"] == 15
     assert "crowder.my_job.estimated_f1" not in sent
     execute_until("publish", tasks)
     figures = status(job)

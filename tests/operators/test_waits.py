@@ -1,6 +1,7 @@
 """What ends a wait or a request for approval, and what follows. The operators run in this process."""
 
 from asyncio import run as run_async
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -13,7 +14,7 @@ from airflow.sdk.exceptions import (
 )
 from markdown_it import MarkdownIt
 
-from airflow_crowder import export, run, status
+from airflow_crowder import CrowderError, export, run, status
 from airflow_crowder.api import open_job
 from airflow_crowder.ledger.decisions import Action
 from airflow_crowder.operators import approve
@@ -86,6 +87,59 @@ def test_what_ends_a_wait(write_job, tmp_path, reason):
     elif reason == "answers":
         Reviewers().answer(job, Reviewers().standing(job)[0], "yes")
     assert run_async(anext(trigger.run())).payload == {"reason": reason}
+
+
+def test_a_glance_sees_the_pages_answers_and_does_not_count_as_a_quiet_look(write_job):
+    run(job := write_job(crowd="review", batch_size=6))
+    first, second, *_ = Reviewers().standing(job)
+    with open_job(job) as resources:
+        wait = Wait.beginning(resources)
+        Reviewers().answer(job, first, "yes")
+        assert {wait.reason_to_end(resources, glance=True) for _ in range(6)} == {None}
+        Reviewers().answer(job, second, "yes")
+        assert wait.reason_to_end(resources, glance=True) == "answers"
+
+
+@pytest.mark.parametrize("job_changes", [False, True])
+def test_the_run_that_waited_publishes_the_answers_and_another_asks_on(write_job, job_changes):
+    tasks = tasks_of(job := write_job(crowd="review", batch_size=3))
+    execute_until("post_questions", tasks)
+    with pytest.raises(AirflowSkipException, match="No answer"):
+        execute(tasks["publish_answers"])
+    for key in Reviewers().standing(job):
+        Reviewers().answer(job, key, "no")
+    execute(tasks["wait_for_answers"])
+    if job_changes:
+        write_job(crowd="review", preset="paper")
+    with pytest.raises(AirflowSkipException) if job_changes else nullcontext():
+        assert execute(tasks["publish_answers"])["answers"] == 3
+    assert status(job)["answers_not_applied"] == 3 * job_changes
+    assert tasks["publish_answers"].outlets == tasks["publish"].outlets
+    with pytest.raises(DagRunTriggerException):
+        execute(tasks["next_round"])
+
+
+def test_one_run_asks_a_crowd_that_answers_at_once_everything_unless_it_only_publishes(write_job):
+    tasks = tasks_of(job := write_job())
+    execute_until("collect_answers", tasks)
+    assert execute(tasks["ask_at_once"], run_id="publish__1")["rounds"] == 0
+    found = execute_until("next_round", tasks)
+    assert (found["publish"]["version"], found["publish"]["answers"]) == (1, 30)
+    assert found["next_round"] == {"stop_reason": "budget spent"}
+    assert "ask_at_once" not in tasks_of(job, approval=True)
+
+
+def test_a_failing_crowd_fails_the_run_only_after_it_has_published(write_job):
+    tasks = tasks_of(write_job(crowd={"kind": "function", "function": "operator:truediv"}))
+    assert execute_until("select_questions", tasks)["publish"]["version"] == 1
+    with pytest.raises(CrowderError, match="function raised"):
+        execute(tasks["post_questions"])
+
+
+@pytest.mark.parametrize(("given", "retries"), [({}, 2), ({"retries": 7}, 7), ({"retries": 0}, 0)])
+def test_a_wait_outlives_a_scheduler_that_fails_it_for_resuming_early(write_job, given, retries):
+    tasks = tasks_of(write_job(), approval=True, default_args=given)
+    assert tasks["wait_for_answers"].retries == tasks["approve_spend"].retries == retries
 
 
 def test_a_request_waits_although_nothing_is_posted_and_new_input_ends_it(write_job, tmp_path):

@@ -5,8 +5,9 @@ import json
 import pandas as pd
 import pytest
 
-from airflow_crowder import InputError, Job, evaluate, export, load_job, run, status
+from airflow_crowder import CrowderError, InputError, Job, evaluate, export, load_job, run, status
 from airflow_crowder.api import open_job
+from airflow_crowder.crowds.function import FunctionSettings
 from airflow_crowder.pipeline.rounds import run_steps
 from airflow_crowder.pipeline.steps import ROUND, Step
 from airflow_crowder.stages.approve import reject_questions
@@ -70,6 +71,58 @@ def test_rounds_stop_with_a_reason(write_job, crowd, budget, reason, open_questi
     assert (status(job)["stop_reason"], status(job)["open_questions"]) == (reason, open_questions)
     assert status(job)["answers"] < 1000
     assert status(job)["answers_not_applied"] == 0
+
+
+def versions(job):
+    with open_job(job) as resources:
+        return resources.loaded().state.version
+
+
+def weak_job(write_job, **settings):
+    """A job whose every round changes the result."""
+    return write_job(**{"fields": ["name", "city"]} | settings)
+
+
+def test_a_crowd_that_answers_at_once_gets_its_rounds_before_one_version_is_published(write_job):
+    with open_job(job := weak_job(write_job, workspace="round by round")) as resources:
+        while not follow_up(resources):
+            pass
+    asked, entities = questions(job), export(job).entity_id
+    assert versions(job) > 1
+    table = run(job := weak_job(write_job))
+    assert (versions(job), questions(job)) == (1, asked)
+    assert (table.entity_id.factorize()[0] == entities.factorize()[0]).all()
+    with open_job(job) as resources:
+        assert [point[0] for point in resources.loaded().state.progress] == [10, 20, 30]
+
+
+def test_a_model_in_front_of_people_gives_one_version_before_they_answer(write_job):
+    tiers = [SIMULATED | {"trusted": False, "budget": {"answers": 30}}, {"budget": {"answers": 9}}]
+    run(job := weak_job(write_job, crowd=tiers, budget=None))
+    found = status(job)
+    assert (versions(job), found["answers_not_applied"], found["stop_reason"]) == (1, 0, "waiting for people")
+    assert found["answers"] > 10
+
+
+@pytest.mark.parametrize(("failure", "published"), [(ValueError, 1), (SystemExit, 0)])
+def test_no_answer_is_lost_when_a_crowd_fails_or_the_run_is_ended(write_job, failure, published):
+    calls = []
+
+    def judge(left, right):
+        calls.append((left["id"], right["id"]))
+        if len(calls) == 15:
+            raise failure
+        return False
+
+    job = load_job(write_job()).model_copy(
+        update={"crowd": FunctionSettings(kind="function", function=judge)}
+    )
+    with pytest.raises((CrowderError, SystemExit)):
+        run(job)
+    assert (versions(job), status(job)["answers"]) == (published, 14)
+    assert status(job)["answers_not_applied"] == 14 * (not published)
+    run(job)
+    assert (len(calls), len(set(calls)), status(job)["answers_not_applied"]) == (31, 30, 0)
 
 
 def follow_up(resources):
