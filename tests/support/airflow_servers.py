@@ -110,6 +110,7 @@ def airflow_servers(home, dags, **environment):
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "ann:op,vic:viewer",
         "AIRFLOW__CORE__DAGS_FOLDER": str(dags),
         "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",  # they would run, and some call outside services
         "AIRFLOW__CORE__PARALLELISM": "3",
         "AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
     }
