@@ -15,3 +15,10 @@ RUN sed -i '/^python-dateutil==/d' /tmp/source/constraints-lock.txt \
 
 # Dask's default makes workers give each freed array back to the system, which is slow.
 ENV MALLOC_TRIM_THRESHOLD_=256000000 MALLOC_MMAP_THRESHOLD_=32000000
+
+# Compile the kernels now, so that no container has to. Numba uses them only on the kind of processor that they were
+# compiled for, so name one that every node has.
+ARG CPU=generic
+ENV NUMBA_CACHE_DIR=$AIRFLOW_HOME/kernels NUMBA_CPU_NAME=$CPU NUMBA_CPU_FEATURES=""
+COPY docker/warm.py /tmp/source/docker/
+RUN umask 0002 && python /tmp/source/docker/warm.py

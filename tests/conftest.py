@@ -13,6 +13,7 @@ import pytest
 import yaml
 from sqlalchemy import create_engine, make_url
 
+from airflow_crowder.core.garbage import collect_rarely
 from airflow_crowder.demo.suppliers import generate_suppliers
 from airflow_crowder.tables.locations import locate
 from airflow_crowder.tables.write import write_table
@@ -27,6 +28,7 @@ for name in [name for name in os.environ if name.startswith(("AIRFLOW", "CROWDER
 _airflow_home = tempfile.TemporaryDirectory(prefix="crowder-airflow-")
 os.environ |= {"AIRFLOW_HOME": _airflow_home.name, "AIRFLOW__CORE__LOAD_EXAMPLES": "false"}
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+collect_rarely()
 
 SERVER_FIXTURES = {"browser", "dask_address", "label_studio", "llama_server", "postgres", "s3_endpoint"}
 # These fixtures ask for a server only once they run, so it is not among a test's fixture names.

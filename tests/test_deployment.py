@@ -1,8 +1,10 @@
-"""The image and the charts name the versions that the rest is tested with."""
+"""The image and the charts name the versions that the rest is tested with, and the image's script runs."""
 
 import re
+import runpy
 from pathlib import Path
 
+import pytest
 import yaml
 
 from airflow_crowder import __version__
@@ -21,3 +23,11 @@ def test_the_versions_agree():
     assert values["airflowVersion"] == airflow
     assert compose["x-image"]["image"] == f"airflow-crowder:{__version__}"
     assert chart["appVersion"] == values["images"]["airflow"]["tag"] == __version__
+
+
+@pytest.mark.integration
+def test_the_script_that_warms_the_image_publishes_each_of_its_jobs(tmp_path):
+    main = runpy.run_path(str(ROOT / "docker/warm.py"))["main"]
+    main.__globals__["LARGE_TABLE"] = 200
+    main(tmp_path)
+    assert len(list(tmp_path.glob("*/entities.parquet"))) == 5

@@ -1,5 +1,7 @@
 """The commands. Each imports its stages when it runs, so that ``--help`` and a bad job answer quickly."""
 
+import atexit
+import gc
 import logging
 import sys
 from decimal import ROUND_UP, Decimal
@@ -12,6 +14,7 @@ from airflow_crowder import __version__
 from airflow_crowder.cli import linking, people
 from airflow_crowder.cli.common import job_argument, json_option, opened, printable, show, table_option
 from airflow_crowder.core.errors import CrowderError, InputError
+from airflow_crowder.core.garbage import collect_rarely
 
 if TYPE_CHECKING:
     from airflow_crowder.runtime.resources import Resources
@@ -185,6 +188,8 @@ def demo(folder: Path, dag: Path | None) -> None:
 
 def main() -> None:
     """Exit codes: 0 done or waiting for people, 2 bad job or input, 1 anything else."""
+    collect_rarely()
+    atexit.register(gc.freeze)  # or Python would search all objects for garbage on its way out
     log = logging.getLogger("airflow_crowder")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())

@@ -15,6 +15,7 @@ from airflow_crowder.config.bundles import bundled_files, in_bundle
 from airflow_crowder.config.job import Job
 from airflow_crowder.config.job_file import load_job
 from airflow_crowder.core.errors import InputError
+from airflow_crowder.core.garbage import collect_rarely
 from airflow_crowder.hooks.crowd import crowd_access
 from airflow_crowder.hooks.dask import DaskHook
 from airflow_crowder.hooks.ledger import LedgerHook
@@ -89,6 +90,7 @@ class JobOperator(BaseOperator):
     @contextmanager
     def open_job(self) -> Iterator["Resources"]:
         """Open the job's resources. Bad input fails the task without retries."""
+        collect_rarely()
         from airflow_crowder.runtime.resources import Resources
         from airflow_crowder.runtime.workspace import move_out_of_bundle
 
