@@ -21,7 +21,7 @@ from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.inverted_index import ALL_TERMS, Index, index_for
-from airflow_crowder.text.terms import WORDS
+from airflow_crowder.text.terms import WORDS, Overlap
 
 _SORT_KEYS, _REACH = 4, 2
 # A value with more records than this fills their lists of neighbours by itself.
@@ -80,6 +80,10 @@ class Candidates:
 
     def of(self, rows: Ints) -> Pairs:
         """Return the pairs of some of the wanted records, sorted by code."""
+        return self.with_letters(rows)[0]
+
+    def with_letters(self, rows: Ints) -> tuple[Pairs, Overlap | None]:
+        """Also return the overlap of the pairs' letters, if a screen has measured it."""
         size, effort, found = len(self._wanted), self._effort, np.hstack([rule(rows) for rule in self._rules])
         listed = [(np.nonzero(found >= 0)[0], found[found >= 0])]
         listed += [self._partners.of(rows)] if self._partners else []
@@ -87,14 +91,17 @@ class Candidates:
         place, other = codes >> 32, codes.astype(np.int32)
         own = rows[place]
         # Without searches both records find a pair, and one of them is enough.
-        kept = (own < other) | ~self._wanted[other] if effort.floor else own != other
-        kept &= self._constraints.allow(Pairs(size, own, other))
+        listed_once = (own < other) | ~self._wanted.take(other) if effort.floor else own != other
+        kept = np.flatnonzero(listed_once)
+        kept = kept[self._constraints.allow(Pairs(size, own[kept], other[kept]))]
         place, own, other = place[kept], own[kept], other[kept]
-        if effort.screen:
-            cosine = self._letters.overlap(own, other)[0]
-            passed = screened(place, cosine, effort.screen) & (cosine >= effort.floor)
-            own, other = own[passed], other[passed]
-        return Pairs.from_codes(size, distinct(Pairs.between(size, own, other).codes))
+        codes = Pairs.between(size, own, other).codes
+        if not effort.screen:
+            return Pairs.from_codes(size, distinct(codes)), None
+        cosine, within = self._letters.overlap(own, other)
+        passed = np.flatnonzero(screened(place, cosine, effort.screen) & (cosine >= effort.floor))
+        codes, first = np.unique(codes[passed], return_index=True)
+        return Pairs.from_codes(size, codes), (cosine[passed[first]], within[passed[first]])
 
 
 def screened(row: Ints, cosine: Floats, best: int) -> Flags:

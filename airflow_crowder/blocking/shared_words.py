@@ -11,17 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from airflow_crowder.comparison.corpus import Corpus
+from airflow_crowder.comparison.corpus import SECONDS_PER_PASS, Corpus
 from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
 from airflow_crowder.core.arrays import Flags, Ints
 from airflow_crowder.core.executor import Executor, spans
 from airflow_crowder.core.kernel import compiled, prefetch
+from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.terms import Terms, bucket, empty_bag, fill_bag, squared_idf
 
 _WORDS = 8  # of a record
 _MET = 6  # how many earlier records of a block one meets by each word, and at most is paired with
 _CROWD = 6  # records with the same two words
-_BY_CHANCE = 3  # how many records may be expected to share a pair's words
+_BY_CHANCE = 1  # how many other records may be expected to share a pair's words
 # A word is a number: its IDF in sixths of a nat, and below that 24 bits of its code.
 _PER_NAT, _CODE_BITS = 6, 24
 _ROWS_PER_PART, _PARTS = 125_000, 8
@@ -47,7 +48,7 @@ def find_partners(corpus: Corpus, wanted: Flags, executor: Executor, seconds: fl
     parts = spans(size, _ROWS_PER_PART)
     words = list(executor.map(_words_of, (corpus, store), parts, activity="listing words", seconds=seconds))
     found = executor.map(_pairs_in, (words, wanted), range(_PARTS), activity="blocking", seconds=seconds)
-    ends = distinct(np.concatenate(list(found)))
+    ends = _merged(list(found), parts)
     for handle in words:
         handle.discard()
     start = np.append(0, np.bincount(ends >> 32, minlength=size).cumsum())
@@ -60,6 +61,16 @@ def distinct(numbers: Ints) -> Ints:
     return numbers[np.diff(numbers, prepend=-1) > 0]
 
 
+def _merged(lists: Sequence[Ints], parts: Sequence[slice]) -> Ints:
+    """Join sorted lists of pairs, for some ``parts`` of the records at a time."""
+
+    def within(rows: slice) -> Ints:
+        limits = rows.start << 32, rows.stop << 32
+        return distinct(np.concatenate([some[slice(*some.searchsorted(limits))] for some in lists]))
+
+    return np.concatenate(list(threaded(within, parts, parts[-1].stop * SECONDS_PER_PASS)))
+
+
 def _words_of(task: tuple[Corpus, ArrayStore], rows: slice) -> ArrayHandle:
     corpus, store = task
     words = np.zeros((rows.stop - rows.start, _WORDS), np.int32)
@@ -68,7 +79,7 @@ def _words_of(task: tuple[Corpus, ArrayStore], rows: slice) -> ArrayHandle:
 
 
 def _pairs_in(task: tuple[Sequence[ArrayHandle], Flags], part: int) -> Ints:
-    """The pairs in the blocks of a share of the words, each as a wanted record in the high bits and another."""
+    """The pairs in the blocks of a share of the words, sorted: a wanted record in the high bits, and another."""
     handles, wanted = task
     words = np.concatenate([handle.read()["words"] for handle in handles])
     least, members = round(_PER_NAT * np.log(len(wanted) / _BY_CHANCE)), np.empty(len(words) + 1, np.int64)
@@ -77,7 +88,7 @@ def _pairs_in(task: tuple[Sequence[ArrayHandle], Flags], part: int) -> Ints:
     found = np.empty(len(members) * _MET + 1, np.int64)
     found = distinct(found[: _pair(found, members, words, least)])
     both = np.concatenate([found, (found & _LOW) << 32 | found >> 32])
-    return both[wanted[both >> 32]]
+    return np.sort(both[wanted[both >> 32]])
 
 
 @compiled

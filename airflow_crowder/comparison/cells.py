@@ -12,12 +12,14 @@ from airflow_crowder.comparison.field import Field
 from airflow_crowder.comparison.misspellings import respelled
 from airflow_crowder.comparison.values import Values, values_of
 from airflow_crowder.core.records import Records
+from airflow_crowder.core.threads import threaded
 
 Columns = tuple[str, ...]
 """The columns of one field. Most fields have one."""
 
 ORIGIN = "\0origin"  # no header can be this
 _MOST_SOURCES = 100  # that may each have a format of their own
+_SECONDS_TO_RESPELL = 8e-5  # per cell of the sample
 
 
 def field_name(columns: Columns) -> str:
@@ -39,8 +41,11 @@ def joined_cells(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 def field_table(records: Records, fields: Iterable[Columns]) -> pa.Table:
     """Make a table with a column per field, which also holds what ``origin_of`` returns."""
-    cells = {field_name(of): respelled(joined_cells([records.text[name] for name in of])) for of in fields}
-    return pa.table(cells | {ORIGIN: records.index["origin"]})
+    cells = {field_name(of): joined_cells([records.text[name] for name in of]) for of in fields}
+    corrected = threaded(
+        respelled, list(cells.values()), len(cells) * min(len(records), 500) * _SECONDS_TO_RESPELL
+    )
+    return pa.table(dict(zip(cells, corrected, strict=True)) | {ORIGIN: records.index["origin"]})
 
 
 def origin_of(fields: pa.Table) -> pa.DictionaryArray:

@@ -9,8 +9,6 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from rapidfuzz.distance import OSA
-from rapidfuzz.process import cpdist
 from scipy.special import entr
 
 from airflow_crowder.comparison.roles import Role
@@ -20,6 +18,7 @@ from airflow_crowder.config.kinds import KINDS
 from airflow_crowder.core.arrays import Floats, Ints
 from airflow_crowder.text.alignment import KNOWN_FROM
 from airflow_crowder.text.cleaning import clean_all
+from airflow_crowder.text.edits import edit_counts
 from airflow_crowder.text.lexicon import Lexicon, taken
 from airflow_crowder.text.strings import as_bytes
 from airflow_crowder.text.terms import WORDS, Terms, terms_of
@@ -27,7 +26,6 @@ from airflow_crowder.text.terms import WORDS, Terms, terms_of
 Measures = dict[str, Floats]
 """Named measures of likeness, each of shape (pairs,) and between 0 and 1."""
 T = TypeVar("T")
-_MOST_STRINGS = 100_000  # values that a field keeps as Python strings
 
 
 def of_whole_table(statistic: Callable[[Any], T]) -> "cached_property[T]":
@@ -113,7 +111,7 @@ class Field(ABC):
 
     def compare(self, left: Ints, right: Ints) -> tuple[Floats, Measures]:
         """Apply ``measure`` to pairs of records. The similarity is NaN where either record is blank."""
-        one, other = self.value[left], self.value[right]
+        one, other = (self.value.take(side).astype(np.intp) for side in (left, right))  # faster as indices
         similarity, measures = self.measure(one, other)
         # Agreeing on a rare value says more. The commoner of the two counts, since the other may be its typo.
         measures["rare"] = similarity**2 * np.minimum(self._rarity[one], self._rarity[other])
@@ -182,25 +180,19 @@ class Field(ABC):
 
     def strings(self, values: Ints) -> np.ndarray:
         """Return the texts at these positions as Python strings."""
-        if len(self.texts) <= _MOST_STRINGS:
-            return self._strings[values]
         return self.texts.take(values).to_numpy(zero_copy_only=False)
-
-    @cached_property
-    def _strings(self) -> np.ndarray:
-        return self.texts.to_numpy(zero_copy_only=False)
 
     def edits(self, one: Ints, other: Ints) -> tuple[Ints, Floats]:
         """Apply ``edit_distance`` to pairs of values. Equal and blank values count as no edits apart."""
         count, similarity = np.zeros(len(one), np.int32), np.ones(len(one))
-        unequal = (one != other) & (one > 0) & (other > 0)
+        unequal = np.flatnonzero((one != other) & (one > 0) & (other > 0))
         count[unequal], similarity[unequal] = edit_distance(self, one[unequal], self, other[unequal])
         return count, similarity
 
 
 def edit_distance(ours: Field, one: Ints, theirs: Field, other: Ints) -> tuple[Ints, Floats]:
     """Per pair of values, the optimal string alignment distance, and a similarity that is 0 if half is edited."""
-    count = cpdist(ours.strings(one), theirs.strings(other), scorer=OSA.distance)
+    count = edit_counts(ours.texts.take(one), theirs.texts.take(other))
     longer = np.maximum(ours.lengths[one], theirs.lengths[other]).clip(1)
     return count, np.maximum(1 - 2 * count / longer, 0)
 

@@ -8,6 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Ints
+from airflow_crowder.core.executor import spans
+from airflow_crowder.core.threads import threaded
+from airflow_crowder.text.strings import sort_order
+
+_CELLS_AT_ONCE, _SECONDS_PER_CELL = 100_000, 1e-6
 
 
 class Values(NamedTuple):
@@ -34,17 +39,21 @@ class Values(NamedTuple):
 
 
 def values_of(column: pa.ChunkedArray, clean: Callable[[pa.Array], pa.Array]) -> Values:
-    """Encode a column. ``clean`` is given each distinct cell once."""
+    """Encode a column. ``clean`` is given each distinct cell once, and a large column in several calls."""
     cells = column.combine_chunks().dictionary_encode()
-    texts = pa.concat_arrays(
-        [pa.array([""], pa.large_string()), clean(cells.dictionary).cast(pa.large_string())]
+    distinct = cells.dictionary
+    parts = threaded(
+        lambda span: clean(distinct[span]).cast(pa.large_string()),
+        spans(len(distinct), _CELLS_AT_ONCE),
+        len(distinct) * _SECONDS_PER_CELL,
     )
+    texts = pa.concat_arrays([pa.array([""], pa.large_string()), *parts])
     return _encoded(texts, cells.indices.to_numpy() + 1)
 
 
 def _encoded(texts: pa.Array, value: Ints) -> Values:
     """Sort ``texts`` and drop their repeats, and renumber ``value`` to match."""
-    rank = pc.rank(texts, tiebreaker="dense").to_numpy().astype(np.int32) - 1
-    holder = np.empty(rank.max() + 1, np.int32)
-    holder[rank] = np.arange(len(texts))
-    return Values(texts.take(holder), rank[value])
+    texts, rank = texts.take(order := sort_order(texts)), np.empty(len(texts), np.int32)
+    is_new = np.append(True, pc.not_equal(texts[1:], texts[:-1]))
+    rank[order] = np.cumsum(is_new) - 1
+    return Values(texts.filter(is_new), rank.take(value))

@@ -10,6 +10,7 @@ from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.whole_record import WholeRecord
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.pairs import Pairs
+from airflow_crowder.text.terms import Overlap
 
 FULL_LEVEL, BLANK_LEVEL = 254, 255
 """A measure is stored in one byte, as a *level*. These stand for a measure of 1, and for a blank."""
@@ -30,11 +31,13 @@ class ComparisonVectors(NamedTuple):
         """Return one measure of all pairs: NaN for a blank, and 0 throughout if the field has no such measure."""
         if (field, name) not in self.columns:
             return np.zeros(len(self.pairs), np.float32)
-        return _VALUES[self.levels[:, self.columns[field, name]]]
+        return _VALUES.take(self.levels[:, self.columns[field, name]])
 
 
-def compare_pairs(records: WholeRecord, names: SwappedNames, pairs: Pairs) -> ComparisonVectors:
-    """Take every measure of ``pairs``."""
+def compare_pairs(
+    records: WholeRecord, names: SwappedNames, pairs: Pairs, letters: Overlap | None = None
+) -> ComparisonVectors:
+    """Take every measure of ``pairs``. ``letters`` is the overlap of their n-grams, if that is known."""
     swapped, identical = names.find(pairs), np.ones(len(pairs), bool)
     levels: dict[tuple[int, str], Ints] = {}
     for number, field in enumerate(records.fields):
@@ -45,8 +48,8 @@ def compare_pairs(records: WholeRecord, names: SwappedNames, pairs: Pairs) -> Co
         levels |= {(number, name): _level(values) | mask for name, values in measures.items()}
         levels[number, "filled"] = _level(~blank)
         if field.role != Role.SOURCE:
-            identical &= field.value[pairs.left] == field.value[pairs.right]
-    whole = records.compare(pairs.left, pairs.right)
+            identical &= field.value.take(pairs.left) == field.value.take(pairs.right)
+    whole = records.compare(pairs.left, pairs.right, letters)
     whole |= {"swapped names": swapped.max(axis=0), "identical": identical}
     levels |= {(WHOLE, name): _level(values) for name, values in whole.items()}
     columns = {key: column for column, key in enumerate(levels)}

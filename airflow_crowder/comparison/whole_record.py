@@ -15,7 +15,7 @@ from airflow_crowder.comparison.field import Field, Measures
 from airflow_crowder.core.arrays import Floats, Ints
 from airflow_crowder.core.kernel import compiled
 from airflow_crowder.text.strings import SPACE, Bytes, as_bytes
-from airflow_crowder.text.terms import Terms
+from airflow_crowder.text.terms import Overlap, Terms
 
 _MODEL_NUMBERS_PER_RECORD = 6
 
@@ -41,10 +41,10 @@ class WholeRecord(NamedTuple):
     brief_words: Terms
     words: Terms  # of the full texts
 
-    def compare(self, left: Ints, right: Ints) -> Measures:
-        """Measure pairs of records by their n-grams, their words and their model numbers."""
+    def compare(self, left: Ints, right: Ints, letters: Overlap | None = None) -> Measures:
+        """Measure pairs of records by their n-grams (unless given), their words and their model numbers."""
         found: Measures = {}
-        found["letters"], found["letters within"] = self.ngrams.overlap(left, right)
+        found["letters"], found["letters within"] = letters or self.ngrams.overlap(left, right)
         found["words"], found["words within"] = brief = self.brief_words.overlap(left, right)
         full = brief if self.words is self.brief_words else self.words.overlap(left, right)
         found["all words"], found["all words within"] = full

@@ -13,7 +13,7 @@ from airflow_crowder.core.kernel import compiled
 from airflow_crowder.core.threads import threaded
 
 T = TypeVar("T")
-_SECONDS_PER_LEVEL = 2e-9
+_SECONDS_PER_LEVEL = 4e-9
 
 
 class Levels(NamedTuple):

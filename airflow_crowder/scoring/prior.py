@@ -9,6 +9,7 @@ from airflow_crowder.comparison.roles import Role
 from airflow_crowder.core.arrays import Flags, Floats
 from airflow_crowder.core.executor import spans
 from airflow_crowder.core.pairs import Pairs
+from airflow_crowder.core.threads import blas
 from airflow_crowder.scoring.competition import Competition
 from airflow_crowder.scoring.graph_features import rival_features, shared_partners, top_per_record
 from airflow_crowder.scoring.network import Weights, log_odds
@@ -87,9 +88,10 @@ def context_of(
 def prior_logit(network: Weights, weight: Floats, context: Context) -> Floats:
     """Return each pair's log-odds, before competition."""
     found = np.empty_like(weight)
-    for span in spans(len(weight), PAIRS_AT_ONCE):
-        features = np.array([feature[span] for feature in context.learnable + context.others])
-        found[span] = log_odds(network, weight[span], features, context.table)
+    with blas().limit(limits=1):  # its threads gain nothing on such small products, and then wait busily
+        for span in spans(len(weight), PAIRS_AT_ONCE):
+            features = np.array([feature[span] for feature in context.learnable + context.others])
+            found[span] = log_odds(network, weight[span], features, context.table)
     return found
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from airflow_crowder.blocking.candidates import FAST, SCREEN_COSINE, SCREENED, THOROUGH, Candidates, Effort
 from airflow_crowder.blocking.shared_words import Partners, find_partners
@@ -31,8 +32,8 @@ LARGE_TABLE = 30_000
 ROWS_PER_PART, _PAIRS_PER_PART = 30_000, 200_000
 # The parameters are fitted to a sample, taken in runs of alike records so that a record's rivals are in it too.
 _SAMPLE_PARTS, _SAMPLE_RUNS, _SAMPLE_RUN = 4, 50, 50
-# The shares of the pairs with some hope that may lie below a floor, and of the matches that it may lose in all.
-_BELOW_FLOOR, _MOST_LOST = 0.005, 0.01
+# The share of the expected matches that may lie below a floor, and that of the likely pairs lost in all.
+_BELOW_FLOOR, _MOST_LOST = 0.003, 0.015
 # The spread of all of a field's measures together, and that of whether it is filled.
 _FIELD_SPREAD, _FILLED_SPREAD = 3.0, 0.5
 
@@ -110,8 +111,10 @@ class Scorer(PickledWithoutCache):
 
     def compare(self, part: Part) -> ComparisonVectors:
         """Find and compare the pairs of one part."""
-        pairs = part if isinstance(part, Pairs) else self.candidates.of(self.rows_of(part))
-        return compare_pairs(self.corpus.whole_record, self.names, pairs)
+        pairs, letters = (
+            (part, None) if isinstance(part, Pairs) else self.candidates.with_letters(self.rows_of(part))
+        )
+        return compare_pairs(self.corpus.whole_record, self.names, pairs, letters)
 
     def with_partners(self, executor: Executor, seconds: float) -> "Scorer":
         """Add the blocking by shared words, if the table is one that needs it."""
@@ -174,11 +177,12 @@ def _fit_to_sample(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Para
     if not scorer.partners:
         return fitted
     weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
-    if not len(cosines := vectors.measure(WHOLE, "letters")[weight > HOPELESS]):
+    if not len(likely := vectors.pairs[weight > 0]):
         return fitted
-    floor = float(np.quantile(cosines, _BELOW_FLOOR).clip(1e-6, SCREEN_COSINE))
+    cosines = vectors.measure(WHOLE, "letters")
+    least = np.quantile(cosines, _BELOW_FLOOR, weights=expit(weight), method="inverted_cdf")
+    floor = float(least.clip(1e-6, SCREEN_COSINE))
     found = replace(scorer, floor=floor).candidates.of(scorer.candidates.rows)
-    likely = vectors.pairs[weight > 0]
     lost = (found.find(likely) < 0).sum() + 1  # one more, since a sample with few matches shows little
     return fitted._replace(floor=floor) if lost <= _MOST_LOST * len(likely) else fitted
 

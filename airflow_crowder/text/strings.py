@@ -16,6 +16,7 @@ Bytes = tuple[Ints, Ints]
 """Arrow's layout of texts: the offsets, of shape (texts + 1,), and the UTF-8 bytes that they point into."""
 
 SPACE = ord(" ")
+_FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(9)], np.uint64)
 
 
 def as_bytes(texts: Texts) -> Bytes:
@@ -28,7 +29,13 @@ def as_bytes(texts: Texts) -> Bytes:
 
 def sort_order(texts: pa.Array) -> Ints:
     """Return the positions that put ``texts`` in order. The sort is stable."""
-    return pc.sort_indices(texts).to_numpy().astype(np.int32)
+    # Arrow sorts several times faster once the texts lie in the order of their first few bytes.
+    (start, content), place = as_bytes(texts), np.uint64(2 ** len(texts).bit_length() - 1)
+    padded = np.append(content[start[0] : start[-1]], np.zeros(8, np.uint8))
+    heads = np.ndarray(len(padded) - 7, ">u8", padded, strides=1)[start[:-1] - start[0]]
+    heads = heads & _FIRST_BYTES[np.diff(start).clip(max=8)] & ~place | np.arange(len(texts), dtype=np.uint64)
+    rough = (np.sort(heads) & place).astype(np.int32)
+    return rough.take(pc.sort_indices(texts.take(rough)).to_numpy().view(np.int64))
 
 
 def row_hashes(text: pa.Table) -> Ints:

@@ -20,7 +20,10 @@ WORDS = 0
 _CODE_BITS = 52
 _SCATTER, _STEP = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
 _OPENING, _CLOSING = b"^$"
-_AHEAD, _SIEVE_BITS = 8, 13
+_AHEAD = 8
+
+Overlap = tuple[Floats, Floats]
+"""Per pair of texts the cosine, and the containment: the share of the smaller vector that the other holds."""
 
 
 class Terms(NamedTuple):
@@ -38,11 +41,10 @@ class Terms(NamedTuple):
     squared_idfs: Floats  # per frequency
     inverse_norms: Floats  # per text; 0 for a blank
 
-    def overlap(self, left: Ints, right: Ints) -> tuple[Floats, Floats]:
+    def overlap(self, left: Ints, right: Ints) -> Overlap:
         """Compare pairs of texts. It is fastest if equal entries of ``left`` are adjacent.
 
         :param left: (pairs,) positions of texts, as is ``right``.
-        :return: Per pair the cosine, and the containment: the share of the smaller vector that the other holds.
         """
         return _overlap(self, left.astype(np.int32, copy=False), right.astype(np.int32, copy=False))
 
@@ -74,7 +76,9 @@ class Bag(NamedTuple):
     """Scratch space for the distinct terms of one text."""
 
     codes: Ints
-    slots: Ints  # a hash table of positions in ``codes``, counted from 1
+    # A hash table of positions in ``codes``. They count on from text to text, so that it need not be cleared.
+    slots: Ints
+    base: Ints  # one number: what the last text's positions count from
 
 
 class Counts(NamedTuple):
@@ -113,7 +117,8 @@ def _buckets(texts: int, characters: int, ngram: int) -> int:
 @inlined
 def empty_bag(terms: Terms) -> Bag:
     """Allocate a bag that is large enough for any of the texts."""
-    return Bag(np.empty(terms.max_terms, np.int64), np.empty(1 << _slot_bits(terms.max_terms), np.int32))
+    size = terms.max_terms
+    return Bag(np.empty(size, np.int64), np.zeros(1 << _slot_bits(size), np.int64), np.zeros(1, np.int64))
 
 
 @inlined
@@ -125,16 +130,14 @@ def fill_bag(bag: Bag, terms: Terms, row: int) -> int:
 @inlined
 def drop_repeats(bag: Bag, count: int) -> int:
     """Leave each of the first ``count`` codes in the bag once, and return their number."""
+    base = bag.base[0] = bag.base[0] + len(bag.codes)
     bits, size = _slot_bits(count), 0
-    for slot in range(1 << bits):
-        bag.slots[uint64(slot)] = 0
     for at in range(count):
         code = bag.codes[uint64(at)]
-        slot = _slot(bag, bits, code)
-        if not bag.slots[slot]:
-            bag.codes[uint64(size)] = code
+        slot = _slot(bag, base, bits, code)
+        if bag.slots[slot] < base:
+            bag.codes[uint64(size)], bag.slots[slot] = code, base + size
             size += 1
-            bag.slots[slot] = size
     return size
 
 
@@ -163,9 +166,11 @@ def tokenize(codes: Ints, terms: Terms, row: int) -> int:
             window = window >> uint64(16) << uint64(16) | (window << uint64(6) ^ byte) & uint64(0xFFFF)
             codes[uint64(max(place - 1, 0))] = _code(window & mask)
         else:
-            window = window if byte == SPACE else window << uint64(16) | byte
+            # A space is skipped by arithmetic, since the processor cannot predict one.
+            counts = ((byte ^ uint64(SPACE)) + uint64(255)) >> uint64(8)
+            window = window << (counts << uint64(4)) | byte * counts
             codes[uint64(max(place, 0))] = _code(window & mask)
-            place += byte != SPACE
+            place += int64(counts)
     codes[uint64(max(place, 0))] = _code((window << uint64(16) | uint64(_CLOSING)) & mask)
     return max(place, 0) + 1
 
@@ -201,16 +206,16 @@ def _code(state: int) -> int:
 @inlined
 def _slot_bits(count: int) -> int:
     bits = 6
-    while 1 << bits < 6 * count:
+    while 1 << bits < 20 * count:
         bits += 1
     return bits
 
 
 @inlined
-def _slot(bag: Bag, bits: int, code: int) -> int:
+def _slot(bag: Bag, base: int, bits: int, code: int) -> int:
     """Return the slot that holds ``code``, or else the free one where it belongs."""
     slot = uint64(code) >> uint64(_CODE_BITS - bits)
-    while bag.slots[slot] and bag.codes[uint64(bag.slots[slot] - 1)] != code:
+    while bag.slots[slot] >= base and bag.codes[uint64(bag.slots[slot] - base)] != code:
         slot = (slot + uint64(1)) & uint64((1 << bits) - 1)
     return slot
 
@@ -229,19 +234,11 @@ def _count(terms: Terms, rows: Ints, counted: int) -> None:
         terms.inverse_norms[row] = total**-0.5 if total else 0
 
 
-@inlined
-def _mark(sieve: Ints, codes: Ints, count: int, held: int) -> None:
-    for at in range(count):
-        sieve[uint64(codes[uint64(at)]) >> uint64(_CODE_BITS - _SIEVE_BITS)] = held
-
-
 @compiled
-def _overlap(terms: Terms, left: Ints, right: Ints) -> tuple[Floats, Floats]:
+def _overlap(terms: Terms, left: Ints, right: Ints) -> Overlap:
     cosines, within = np.zeros(len(left), np.float32), np.zeros(len(left), np.float32)
     bag, theirs = empty_bag(terms), np.empty(terms.max_terms, np.int64)
-    counted_in, held, bits, size = np.full(terms.max_terms + 1, -1), -1, 0, 0
-    weights = np.zeros(terms.max_terms + 1, np.float32)  # of the held terms, counted from 1
-    sieve = np.zeros(1 << _SIEVE_BITS, np.uint8)  # tells without a branch that most terms are not held
+    counted_in, held, bits, base = np.full(terms.max_terms, -1), -1, 0, 0
     for pair in range(len(left)):
         prefetch_text(terms, left, pair)
         prefetch_text(terms, right, pair)
@@ -250,20 +247,21 @@ def _overlap(terms: Terms, left: Ints, right: Ints) -> tuple[Floats, Floats]:
             cosines[pair] = within[pair] = terms.inverse_norms[one] > 0
             continue
         if one != held:
-            _mark(sieve, bag.codes, size, 0)
             count = tokenize(bag.codes, terms, one)
-            held, bits, size = one, _slot_bits(count), drop_repeats(bag, count)
-            _mark(sieve, bag.codes, size, 1)
-            for at in range(size):
-                weights[uint64(at + 1)] = squared_idf(terms, bag.codes[uint64(at)])
+            drop_repeats(bag, count)
+            held, bits, base = one, _slot_bits(count), bag.base[0]
         shared, likely = 0.0, uint64(0)
-        for at in range(tokenize(theirs, terms, other)):
+        for at in range(
+            tokenize(theirs, terms, other)
+        ):  # tells without a branch that most terms are not held
             code = theirs[likely] = theirs[uint64(at)]
-            likely += sieve[uint64(code) >> uint64(_CODE_BITS - _SIEVE_BITS)]
+            likely += uint64(bag.slots[uint64(code) >> uint64(_CODE_BITS - bits)] >= base)
         for at in range(likely):
-            place = uint64(bag.slots[_slot(bag, bits, theirs[uint64(at)])])
-            shared += weights[place] * (counted_in[place] != pair)
-            counted_in[place] = pair
+            code = theirs[uint64(at)]
+            place = bag.slots[_slot(bag, base, bits, code)] - base
+            if place >= 0 and counted_in[uint64(place)] != pair:
+                shared += squared_idf(terms, code)
+                counted_in[uint64(place)] = pair
         cosines[pair] = shared * terms.inverse_norms[one] * terms.inverse_norms[other]
         within[pair] = shared * max(terms.inverse_norms[one], terms.inverse_norms[other]) ** 2
     return cosines, within

@@ -1,1 +1,1 @@
-"""Time, memory and accuracy on large tables of generated people."""
+"""Time, memory and accuracy on large tables of generated people and companies."""

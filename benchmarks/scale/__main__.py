@@ -8,8 +8,9 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import click
 import yaml
@@ -20,8 +21,7 @@ from benchmarks.common import Cost, print_table, timed
 from benchmarks.scale import steps
 from benchmarks.scale.memory import peak_memory
 
-SKEWED_RECORDS, WARM_UP_RECORDS, ANSWERS = 100_000, 35_000, 1000
-ALONE = {"workers": 0}
+WARM_UP_RECORDS, WIDE_RECORDS, WIDE_COLUMNS, ANSWERS = 35_000, 20_000, 200, 1000
 Rows = Iterator[list[str]]
 
 
@@ -32,13 +32,16 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 class Table:
-    """Generated people, and a job on them."""
+    """Generated records, and a job on them."""
 
-    def __init__(self, parent: str, size: int) -> None:
-        self.folder, self.size = Path(mkdtemp(dir=parent)), size
-        apart(steps.write_people, self.folder, size)
+    def __init__(self, parent: str, shape: str, size: int) -> None:
+        self.folder, self.shape, self.size = Path(parent, f"{shape}-{size}").absolute(), shape, size
+        self.name = f"{size:,} {shape}"
+        if not (self.folder / "more.csv").exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            apart(steps.write_table, self.folder, shape, size)
 
-    def run(self, records: str, dask: Any = ALONE, *, afresh: bool = True) -> Cost:
+    def run(self, records: str, dask: Any = None, *, afresh: bool = True) -> Cost:
         if afresh:
             shutil.rmtree(self.folder / "work", ignore_errors=True)
         job = {
@@ -46,8 +49,7 @@ class Table:
             "records": records,
             "workspace": "work",
             "budget": {"answers": 0},
-            "dask": dask,
-        }
+        } | ({"dask": dask} if dask else {})
         (file := self.folder / "job.yaml").write_text(yaml.safe_dump(job))
         return timed(sys.executable, "-m", "airflow_crowder", "run", file)
 
@@ -58,23 +60,37 @@ class Table:
 def runs(tables: list[Table], splink: str | None) -> Rows:
     yield ["Records", "Run", "Seconds", "CPU seconds", "GB", "F1"]
     for table in tables:
-        size, folder = f"{table.size:,}", table.folder
+        size, folder = table.name, table.folder
         if splink:
-            cost = timed(
-                splink, Path(__file__).with_name("splink_job.py"), folder / "first.csv", folder / "s.parquet"
-            )
+            script = Path(__file__).with_name("splink_job.py")
+            cost = timed(splink, script, table.shape, folder / "first.csv", folder / "s.parquet")
             yield [size, "Splink", *cost.cells(), table.f1("s.parquet")]
         yield [size, "First run", *table.run("first.csv").cells(), table.f1()]
         yield [size, "1% added", *table.run("more.csv", afresh=False).cells(), table.f1()]
-        if table.size == SKEWED_RECORDS:
-            for title, name in (("Identical rows", "identical"), ("Half share a surname", "shared")):
-                apart(steps.write_skewed, folder, name)
-                yield [size, title, *table.run(f"{name}.csv").cells(), ""]
+
+
+def shapes(tables: list[Table], _: str | None) -> Rows:
+    yield ["Records", "Table", "Seconds", "CPU seconds", "GB"]
+    table = tables[0]
+    for title, name in (("Identical rows", "identical"), ("Half share a surname", "shared")):
+        apart(steps.write_skewed, table.folder, name)
+        yield [table.name, title, *table.run(f"{name}.csv").cells()]
+    apart(steps.write_wide, table.folder, WIDE_RECORDS, WIDE_COLUMNS)
+    yield [f"{WIDE_RECORDS:,} people", f"{WIDE_COLUMNS} columns", *table.run("wide.csv").cells()]
 
 
 def workers(tables: list[Table], _: str | None) -> Rows:
     yield ["Records", "Dask", "Seconds", "Of which on workers", "GB in all", "F1"]
     smallest, largest = tables[0], tables[-1]
+    with patch.dict(os.environ, OMP_NUM_THREADS="1"):
+        yield [
+            largest.name,
+            "None, on one thread",
+            f"{largest.run('first.csv').seconds:.1f}",
+            "",
+            "",
+            largest.f1(),
+        ]
     for count in (1, 2):
         with ExitStack() as cleanup:
             client = start_local(count, cleanup)
@@ -83,11 +99,11 @@ def workers(tables: list[Table], _: str | None) -> Rows:
             with get_task_stream(client) as stream:
                 seconds = largest.run("first.csv", address).seconds
         times = f"{seconds:.1f}", f"{_busy_seconds(stream.data):.1f}"
-        yield [f"{largest.size:,}", f"A standing cluster of {count}", *times, "", largest.f1()]
+        yield [largest.name, f"A standing cluster of {count}", *times, "", largest.f1()]
     with peak_memory() as peak:
         seconds = largest.run("first.csv", {"workers": 2}).seconds
     yield [
-        f"{largest.size:,}",
+        largest.name,
         "2 local workers, with their start",
         f"{seconds:.1f}",
         "",
@@ -111,7 +127,7 @@ def answers(tables: list[Table], _: str | None) -> Rows:
     for selector in ("gcer", "random"):
         seconds, before, after, f1 = apart(steps.answer, table.folder, selector, ANSWERS)
         yield [
-            f"{table.size:,}",
+            table.name,
             selector,
             f"{seconds:.1f}",
             f"{before:,}",
@@ -124,22 +140,32 @@ def lookup(tables: list[Table], _: str | None) -> Rows:
     yield ["Records", "Seconds (CPU) to open", "One row", "10,000 rows", "Retyped: found", "Strangers: found"]
     for table in tables:
         table.run("first.csv")
-        yield [f"{table.size:,}", *apart(steps.look_up, table.folder, 10_000)]
+        yield [table.name, *apart(steps.look_up, table.folder, 10_000)]
 
 
-SECTIONS = {section.__name__: section for section in (runs, workers, answers, lookup)}
+SECTIONS = {section.__name__: section for section in (runs, shapes, workers, answers, lookup)}
 
 
 @click.command()
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
 @click.option("--records", type=int, multiple=True, default=(100_000, 1_000_000))
+@click.option("--shape", "kinds", type=click.Choice(list(steps.SHAPES)), multiple=True, default=["people"])
+@click.option("--keep", metavar="FOLDER", help="Keep the generated tables there, for the next time.")
 @click.option("--splink", metavar="PYTHON", help="An interpreter that has Splink 5.")
 @click.option("--repeats", default=1, help="Of each section.")
-def main(sections: tuple[str, ...], records: tuple[int, ...], splink: str | None, repeats: int) -> None:
-    os.environ["OMP_NUM_THREADS"] = "1"
+def main(
+    sections: tuple[str, ...],
+    records: tuple[int, ...],
+    kinds: tuple[str, ...],
+    keep: str | None,
+    splink: str | None,
+    repeats: int,
+) -> None:
     with TemporaryDirectory() as folder:
-        list(runs([Table(folder, WARM_UP_RECORDS)], None))  # compiles the kernels
-        tables = [Table(folder, size) for size in sorted(records)]
+        list(
+            runs([Table(keep or folder, kind, WARM_UP_RECORDS) for kind in kinds], None)
+        )  # compiles the kernels
+        tables = [Table(keep or folder, kind, size) for kind in kinds for size in sorted(records)]
         for name in sections or SECTIONS:
             for _ in range(repeats):
                 rows = SECTIONS[name](tables, splink)

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,23 @@ def write_skewed(folder: Path, name: str) -> None:
     table.to_csv(folder / f"{name}.csv", index=False)
 
 
+def write_wide(folder: Path, size: int, columns: int) -> None:
+    """People with further columns of codes, amounts, dates and words. A person's entries share most of them."""
+    table, rng = people(size).to_pandas(), np.random.default_rng(0)
+    entity, names = pd.factorize(table.pop("entity"))[0], table.surname.unique()
+    draws = [
+        lambda: np.char.add("C", rng.integers(30, size=size).astype(str)),
+        lambda: rng.lognormal(5, 1, size).round(2).astype(str),
+        lambda: (np.datetime64("2000-01-01") + rng.integers(9000, size=size)).astype(str),
+        lambda: rng.choice(names, size),
+    ]
+    more = {
+        f"c{number}": np.where(rng.random(size) < 0.8, draw()[entity], draw())
+        for number, draw in zip(range(columns - table.shape[1]), cycle(draws))
+    }
+    table.join(pd.DataFrame(more)).to_csv(folder / "wide.csv", index=False)
+
+
 def answer(folder: Path, selector: str, answers: int) -> tuple[float, int, int, float]:
     """In a copy of the job: a round's median seconds, the wrong pairs before and after, and F1."""
     shutil.rmtree(copy := folder / selector, ignore_errors=True)
@@ -47,7 +65,6 @@ def answer(folder: Path, selector: str, answers: int) -> tuple[float, int, int, 
         crowd={"kind": "simulated", "truth": folder / "truth.csv"},
         budget={"answers": answers},
         selector=selector,
-        dask={"workers": 0},
     )
     clocks = []
     with Resources(job) as resources:

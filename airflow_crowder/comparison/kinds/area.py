@@ -5,8 +5,6 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from rapidfuzz.distance import Prefix
-from rapidfuzz.process import cpdist
 
 from airflow_crowder.comparison.field import Field, Measures
 from airflow_crowder.comparison.kinds.proper_name import is_worded
@@ -15,6 +13,7 @@ from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
 from airflow_crowder.core.arrays import Floats, Ints
 from airflow_crowder.text.cleaning import as_codes, clean_all, synonyms, with_words_replaced
+from airflow_crowder.text.edits import shared_start
 from airflow_crowder.text.regions import region_codes
 
 _SPELLED_OUT = synonyms(
@@ -110,7 +109,7 @@ class PostcodeField(Field):
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         edits = self.edits(one, other)[1]
-        start = cpdist(self.strings(one), self.strings(other), scorer=Prefix.similarity)
+        start = shared_start(self.texts, one, other)
         ours, theirs = self.lengths[one], self.lengths[other]
         similarity = np.where(one == other, 1, 0.4 * (edits + start / np.maximum(ours, theirs).clip(1)))
         return similarity, {
