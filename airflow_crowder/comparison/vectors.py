@@ -35,20 +35,30 @@ class ComparisonVectors(NamedTuple):
 
 
 def compare_pairs(
-    records: WholeRecord, names: SwappedNames, pairs: Pairs, letters: Overlap | None = None
+    records: WholeRecord,
+    names: SwappedNames,
+    pairs: Pairs,
+    letters: Overlap | None = None,
+    only: Ints | None = None,
 ) -> ComparisonVectors:
-    """Take every measure of ``pairs``. ``letters`` is the overlap of their n-grams, if that is known."""
+    """Take every measure of ``pairs``.
+
+    :param letters: The overlap of their n-grams, if that is known.
+    :param only: The numbers of the fields to measure, if not all.
+    """
     swapped, identical = names.find(pairs), np.ones(len(pairs), bool)
     levels: dict[tuple[int, str], Ints] = {}
     for number, field in enumerate(records.fields):
+        if field.role != Role.SOURCE:
+            identical &= field.value.take(pairs.left) == field.value.take(pairs.right)
+        if only is not None and number not in only:
+            continue
         # Swapped names count as equal, and the swap itself a little against the pair.
         similarity, measures = field.compare(pairs.left, np.where(swapped[number], pairs.left, pairs.right))
         blank = np.isnan(similarity)
         measures["similarity"], mask = np.where(blank, 0, similarity), blank * np.uint8(BLANK_LEVEL)
         levels |= {(number, name): _level(values) | mask for name, values in measures.items()}
         levels[number, "filled"] = _level(~blank)
-        if field.role != Role.SOURCE:
-            identical &= field.value.take(pairs.left) == field.value.take(pairs.right)
     whole = records.compare(pairs.left, pairs.right, letters)
     whole |= {"swapped names": swapped.max(axis=0), "identical": identical}
     levels |= {(WHOLE, name): _level(values) for name, values in whole.items()}

@@ -77,14 +77,18 @@ def compare(
         corpus, constraints, everyone, len(text) > scorer.LARGE_TABLE, executor.array_store(seconds)
     )
     work = work if scored else work.with_partners(executor, seconds)
-    fitted = work.fit(own, executor, seconds)
+    fitted = None if (wide := not scored and work.is_small_but_wide) else work.fit(own, executor, seconds)
     if fitted and fitted.floor:
         work = replace(work, floor=fitted.floor)
     elif not scored:
         work = replace(work, corpus=with_postings(corpus, executor, seconds))
+    if wide:
+        own = work.candidates.of(work.candidates.rows)
+        fitted = work.fit_to_all(own, executor, seconds)
     parts = list(work.run(own, fitted, executor, seconds))
     found, doubt = _with_prior(work, *_merged(parts, Levels([], [])), parts[0].parameters, probabilities)
-    return replace(found, features=found.features.centred(doubt))
+    features = found.features.without_unused(work.store) if wide else found.features
+    return replace(found, features=features.centred(doubt))
 
 
 def update(

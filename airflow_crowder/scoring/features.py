@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from airflow_crowder.comparison.vectors import BLANK_LEVEL, FULL_LEVEL
-from airflow_crowder.core.array_store import ArrayHandle, InMemoryArrays
+from airflow_crowder.core.array_store import ArrayHandle, ArrayStore, InMemoryArrays
 from airflow_crowder.core.arrays import Floats, Ints, read_only
 from airflow_crowder.core.kernel import compiled
 from airflow_crowder.core.threads import threaded
@@ -86,6 +86,19 @@ class Features:
         tally = sum(tallies, np.zeros((len(self.spread), BLANK_LEVEL + 1)))[:, :BLANK_LEVEL]
         means = (tally * np.arange(BLANK_LEVEL)).sum(axis=1) / tally.sum(axis=1).clip(1e-12)
         return replace(self, centres=means / FULL_LEVEL)
+
+    def without_unused(self, store: ArrayStore) -> "Features":
+        """Store the blocks again, without the rows that belong to no pair."""
+        used = np.zeros(sum(self.levels.lengths), bool)
+        used[self.row] = True
+        blocks = self.levels.each_block(
+            lambda span, block: (
+                store.put("measures", {"levels": block[used[span]].ravel()}),
+                int(used[span].sum()),
+            ),
+            len(self.spread),
+        )
+        return replace(self, levels=Levels(*zip(*blocks, strict=True)), row=(used.cumsum() - 1)[self.row])
 
     @property
     def _values(self) -> Floats:

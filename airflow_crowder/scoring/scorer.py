@@ -25,11 +25,12 @@ from airflow_crowder.scoring.graph_features import best_per_record
 from airflow_crowder.scoring.network import inputs_of, mean_match_weight, shipped
 from airflow_crowder.scoring.prior import HOPELESS, PAIRS_AT_ONCE
 from airflow_crowder.scoring.safeguards import safeguarded
-from airflow_crowder.scoring.statistics import Statistics, describe
+from airflow_crowder.scoring.statistics import Statistics, chosen_fields, describe
 
 LARGE_TABLE = 30_000
 """With more records than this, pairs that can hardly match are dropped early."""
 ROWS_PER_PART, _PAIRS_PER_PART = 30_000, 200_000
+_WIDE = 20  # with more fields than this, parts are smaller in proportion
 # The parameters are fitted to a sample, taken in runs of alike records so that a record's rivals are in it too.
 _SAMPLE_PARTS, _SAMPLE_RUNS, _SAMPLE_RUN = 4, 50, 50
 # The share of the expected matches that may lie below a floor, and that of the likely pairs lost in all.
@@ -96,6 +97,11 @@ class Scorer(PickledWithoutCache):
     def effort(self) -> Effort:
         return FAST._replace(floor=self.floor) if self.prunes_hard else SCREENED if self.large else THOROUGH
 
+    @property
+    def is_small_but_wide(self) -> bool:
+        """Whether all candidates are compared, but their measures are too many to hold at once."""
+        return not self.large and len(self._parts(None)) > 1
+
     @cached_property
     def candidates(self) -> Candidates:
         partners = Partners(**self.partners.read()) if self.partners else None
@@ -109,12 +115,12 @@ class Scorer(PickledWithoutCache):
         """The records whose pairs a part holds. A user's own pairs stand for all."""
         return np.arange(part.size) if isinstance(part, Pairs) else self.candidates.rows[part]
 
-    def compare(self, part: Part) -> ComparisonVectors:
-        """Find and compare the pairs of one part."""
+    def compare(self, part: Part, only: Ints | None = None) -> ComparisonVectors:
+        """Find and compare the pairs of one part, in all fields or ``only`` in some."""
         pairs, letters = (
             (part, None) if isinstance(part, Pairs) else self.candidates.with_letters(self.rows_of(part))
         )
-        return compare_pairs(self.corpus.whole_record, self.names, pairs, letters)
+        return compare_pairs(self.corpus.whole_record, self.names, pairs, letters, only)
 
     def with_partners(self, executor: Executor, seconds: float) -> "Scorer":
         """Add the blocking by shared words, if the table is one that needs it."""
@@ -137,6 +143,13 @@ class Scorer(PickledWithoutCache):
         [fitted] = executor.map(_fit_to_sample, work, [task], activity="weighing fields", seconds=seconds)
         return fitted
 
+    def fit_to_all(self, pairs: Pairs, executor: Executor, seconds: float) -> Parameters:
+        """Fit the parameters as a single part would, without holding the measures of every field."""
+        found = executor.map(
+            _compare_chosen, self, self._parts(pairs), activity="weighing fields", seconds=seconds
+        )
+        return _fit(self, (pairs, union(list(found))))
+
     def run(
         self, own: Pairs | None, fitted: Parameters | None, executor: Executor, seconds: float
     ) -> Iterator[ScoredPart]:
@@ -149,9 +162,10 @@ class Scorer(PickledWithoutCache):
         return executor.map(_score, self, tasks, activity="comparing records", seconds=seconds)
 
     def _parts(self, own: Pairs | None) -> Sequence[Part]:
+        width = max(len(self.corpus.columns), _WIDE)
         if own is not None:
-            return [own[span] for span in spans(len(own), _PAIRS_PER_PART)] or [own]
-        return spans(int(self.wanted.sum()), ROWS_PER_PART) or [slice(0)]
+            return [own[span] for span in spans(len(own), _PAIRS_PER_PART * _WIDE // width)] or [own]
+        return spans(int(self.wanted.sum()), ROWS_PER_PART * _WIDE // width) or [slice(0)]
 
 
 def weigh(fields: Sequence[Field], vectors: ComparisonVectors, statistics: Statistics) -> Floats:
@@ -169,6 +183,10 @@ def _sample(by_text: Ints) -> Flags:
     chosen = np.zeros(len(by_text), bool)
     chosen[by_text.take(starts[:, None] + np.arange(_SAMPLE_RUN), mode="clip")] = True
     return chosen
+
+
+def _compare_chosen(scorer: Scorer, part: Part) -> ComparisonVectors:
+    return scorer.compare(part, chosen_fields(scorer.corpus.fields))
 
 
 def _fit_to_sample(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Parameters:
@@ -190,14 +208,15 @@ def _fit_to_sample(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Para
 def _fit(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Parameters:
     part, vectors = task
     statistics = describe(scorer.corpus.fields, vectors, scorer.rows_of(part), scorer.constraints.has_sources)
-    counts = Counter(field for field, _ in vectors.columns)
+    columns = scorer.compare(vectors.pairs[:0]).columns  # ``vectors`` may lack some
+    counts = Counter(field for field, _ in columns)
     spread = [
         1
         if field == WHOLE
         else _FILLED_SPREAD
         if name == "filled"
         else _FIELD_SPREAD / np.sqrt(counts[field])
-        for field, name in vectors.columns
+        for field, name in columns
     ]
     return Parameters(statistics, np.array(spread, float), shipped().digest)
 

@@ -35,13 +35,17 @@ class Statistics(NamedTuple):
     table: Floats  # the roles that it has first
 
 
+def chosen_fields(fields: Sequence[Field]) -> Ints:
+    """The numbers of the fields that the prior reads. ``describe`` needs the measures of no other."""
+    known = np.array([field.role != Role.UNKNOWN for field in fields])
+    return np.sort(np.argsort(-_information(fields) - known, kind="stable")[:MOST_FIELDS])
+
+
 def describe(
     fields: Sequence[Field], vectors: ComparisonVectors, rows: Ints, has_sources: bool
 ) -> Statistics:
     """Describe a table by the candidate pairs of ``rows``, which may be a sample of its records."""
-    information = np.array([field.entropy * field.filled_share for field in fields])
-    known = np.array([field.role != Role.UNKNOWN for field in fields])
-    chosen = np.sort(np.argsort(-information - known, kind="stable")[:MOST_FIELDS])
+    information, chosen = _information(fields), chosen_fields(fields)
     pairs, size = vectors.pairs, vectors.pairs.size
     evidence = np.nan_to_num([vectors.measure(number, "rare") for number in chosen])
     evidence[[fields[number].role == Role.SOURCE for number in chosen]] = 0
@@ -66,6 +70,10 @@ def describe(
         *np.tanh(np.quantile(best[1], [0.1, 0.5, 0.9]) / 3),
     ]
     return Statistics(chosen, per_field, np.array(table, np.float32))
+
+
+def _information(fields: Sequence[Field]) -> Floats:
+    return np.array([field.entropy * field.filled_share for field in fields])
 
 
 def _alone(field: Field) -> list[float]:

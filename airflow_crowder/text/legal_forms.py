@@ -5,7 +5,7 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_crowder.text.cleaning import clean_all, squeezed, unless_blank, with_words_replaced
+from airflow_crowder.text.cleaning import clean_all, replaced, squeezed, with_words_replaced
 
 # These mean nothing else, wherever they stand.
 _ANYWHERE = """
@@ -62,12 +62,14 @@ _BRACKETED = r"[(（][株有合同資名社財医주유사재][)）]|[㈱㈲㈳�
 def without_legal_forms(cells: pa.Array) -> pa.Array:
     """Clean the names of firms and remove their legal forms. A name that is nothing else stays."""
     anywhere, last, first = _patterns()
-    names = with_words_replaced(clean_all(pc.replace_substring_regex(cells, _BRACKETED, " ")), _MISSPELT)
+    names = with_words_replaced(clean_all(replaced(cells, _BRACKETED, " ")), _MISSPELT)
     # Each word gets spaces of its own, so that one match leaves the next its space.
-    names = pc.replace_substring(pc.replace_substring_regex(names, "^|$", " "), " ", "  ")
+    nothing, space = (pa.scalar(text, names.type) for text in ("", " "))
+    names = pc.replace_substring(pc.binary_join_element_wise(nothing, names, nothing, space), " ", "  ")
     names = pc.replace_substring_regex(names, f"^ +(?:{first}) | (?:{anywhere}) ", " ")
-    names = pc.replace_substring_regex(squeezed(names), f"(?: (?:{last}))+$", "")
-    return unless_blank(names, clean_all(cells))
+    names = replaced(squeezed(pc.replace_substring(names, "  ", " ")), f"(?: (?:{last}))+$", "")
+    blank = pc.equal(names, "")
+    return pc.replace_with_mask(names, blank, clean_all(cells.filter(blank)))
 
 
 def share_with_legal_form(cells: pa.Array) -> float:

@@ -33,9 +33,9 @@ def measured(monkeypatch):
     """How many pairs each part has measured."""
     counts, measure = [], scorer.compare_pairs
 
-    def counting(table, names, pairs):
+    def counting(table, names, pairs, *more):
         counts.append(len(pairs))
-        return measure(table, names, pairs)
+        return measure(table, names, pairs, *more)
 
     monkeypatch.setattr(scorer, "compare_pairs", counting)
     return counts
