@@ -85,7 +85,7 @@ class Candidates:
     def with_letters(self, rows: Ints) -> tuple[Pairs, Overlap | None]:
         """Also return the overlap of the pairs' letters, if a screen has measured it."""
         size, effort, found = len(self._wanted), self._effort, np.hstack([rule(rows) for rule in self._rules])
-        listed = [(np.nonzero(found >= 0)[0], found[found >= 0])]
+        listed: list[tuple[Ints, Ints]] = [(np.nonzero(found >= 0)[0], found[found >= 0])]
         listed += [self._partners.of(rows)] if self._partners else []
         codes = distinct(np.concatenate([place << 32 | other for place, other in listed]))
         place, other = codes >> 32, codes.astype(np.int32)

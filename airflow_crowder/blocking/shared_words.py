@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from airflow_crowder.comparison.corpus import SECONDS_PER_PASS, Corpus
 from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
@@ -82,10 +82,11 @@ def _pairs_in(task: tuple[Sequence[ArrayHandle], Flags], part: int) -> Ints:
     """The pairs in the blocks of a share of the words, sorted: a wanted record in the high bits, and another."""
     handles, wanted = task
     words = np.concatenate([handle.read()["words"] for handle in handles])
-    least, members = round(_PER_NAT * np.log(len(wanted) / _BY_CHANCE)), np.empty(len(words) + 1, np.int64)
+    least = round(_PER_NAT * np.log(len(wanted) / _BY_CHANCE))
+    members: Ints = np.empty(len(words) + 1, np.int64)
     members = members[: _list_members(members, words, part, least)]
     members.sort()
-    found = np.empty(len(members) * _MET + 1, np.int64)
+    found: Ints = np.empty(len(members) * _MET + 1, np.int64)
     found = distinct(found[: _pair(found, members, words, least)])
     both = np.concatenate([found, (found & _LOW) << 32 | found >> 32])
     return np.sort(both[wanted[both >> 32]])
@@ -111,10 +112,10 @@ def _list_members(members: Ints, words: Ints, part: int, least: int) -> int:
     """List each word of this ``part`` with its place, if it and the record's commoner words could be enough."""
     count = 0
     for row in range(len(words) // _WORDS):
-        rarity = 0
+        rarity = int64(0)
         for slot in range(_WORDS):
             at = row * _WORDS + _WORDS - 1 - slot
-            word = np.int64(words[uint64(at)])
+            word = int64(words[uint64(at)])
             rarity += word >> _CODE_BITS
             members[uint64(count)] = word << 32 | at
             count += (word & _PARTS - 1 == part) & (rarity >= least) & (word > 0)

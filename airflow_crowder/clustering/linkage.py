@@ -89,8 +89,10 @@ def agglomerate(
     degree = np.bincount(left, minlength=records) + np.bincount(right, minlength=records)
     clusters = _Clusters(np.ones(records, np.int64), np.ones(records, np.int64), degree.astype(np.float64))
     lists = degree, np.full(records, -1, np.int32), np.empty(2 * count, np.int32)
-    bundles = np.arange(count), np.arange(count), np.ones(count, bool), np.zeros(count, bool)
-    graph = _Graph(left, right, np.arange(records), *lists, *bundles)
+    active, joined = np.ones(count, bool), np.zeros(count, bool)
+    graph = _Graph(
+        left, right, np.arange(records), *lists, np.arange(count), np.arange(count), active, joined
+    )
     linkage = xlogy(_SOFTNESS, mass)  # with the kernel's logarithm, so that ties stay ties
     # The single pairs wait in a sorted list, which keeps the heap small.
     priority = -linkage - totals.evidence

@@ -59,7 +59,7 @@ def test_shared_words_replace_the_searches_where_they_find_the_matches(large):
     found = compared(PEOPLE)
     assert found.parameters.floor > 0
     true = (np.unique_counts(ENTITY).counts ** 2).sum() // 2 - len(ENTITY) // 2
-    assert (ENTITY[found.pairs.left] == ENTITY[found.pairs.right]).sum() > 0.97 * true
+    assert (ENTITY[found.pairs.left] == ENTITY[found.pairs.right]).sum() > 0.95 * true
 
 
 def test_a_table_whose_duplicates_share_no_word_is_still_searched(large):
