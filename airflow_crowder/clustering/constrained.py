@@ -76,6 +76,8 @@ def _quality(scored: ScoredPairs, net: Floats, probability: Floats) -> Floats:
     typical = np.log(np.bincount(ends, np.tile(probability, 2), pairs.size) + 0.3)
     typical[ends[np.tile(scored.evidence > 0, 2)]] += 1
     history = np.where(
-        (scored.binding != 0) | (scored.votes == 1), 100, -10 * scored.votes - 50 * scored.unclear
+        (scored.binding != 0) | ((scored.votes == 1) & ~scored.unclear),
+        100,
+        -10 * scored.votes - 50 * scored.unclear,
     )
     return typical[pairs.left] + typical[pairs.right] + net / 10 + history

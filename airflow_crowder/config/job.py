@@ -397,9 +397,6 @@ class Job(Settings):
         """What one answer to each of these questions costs."""
         return sum((tier.cost * len(own) for tier, own in self.by_tier(questions)), Decimal(0))
 
-    def questions_per_round(self, tier: CrowdSettings) -> int:
-        return tier.batch_size or self.batch_size or tier.usual_batch_size
-
     @property
     def trusts_labels(self) -> bool:
         if self.labels is None or self.labels.trusted is None:

@@ -1,13 +1,48 @@
 """The questions and votes that bear on the current records, as arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from airflow_crowder.core.arrays import Flags, Ints
+from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.pairs import Pairs, Verdicts
 from airflow_crowder.core.questions import Purpose
+
+
+class Standing(NamedTuple):
+    """How far a tier can be relied on, by its answers so far."""
+
+    trusted: bool
+    error: float = 0  # its expected share of wrong answers
+    guesses: float = 0  # the chance that its answers say nothing about the records
+    repeats: float = 0  # the chance that its second answer on a pair is only its first again
+    controls: tuple[int, int] = (0, 0)  # its right answers, and all of them
+    sample: tuple[int, int] = (0, 0)  # the same, on the pairs that a trusted tier has checked
+
+    @property
+    def useless(self) -> bool:
+        return self.guesses > 0.98
+
+    @property
+    def may_repeat(self) -> bool:
+        return self.repeats > 0.1
+
+    @property
+    def only_repeats(self) -> bool:
+        return self.repeats > 0.97
+
+
+class Turn(NamedTuple):
+    """A tier's turn to be given at most ``count`` questions."""
+
+    count: int
+    tier: int = 0  # its place in ``History.standings``
+    allowance: int = 0  # the answers that it has given, and that its budget still allows
+    price: float = 1  # of its information, as a share of the dearest tier's
+    early: bool = False  # whether a tier before it is still at work
 
 
 @dataclass(frozen=True)
@@ -20,6 +55,8 @@ class Votes:
     same: Flags
     trusted: Flags
     handpicked: Flags  # a user's label, which may be there because of its answer
+    tier: Ints
+    weight: Floats  # from 0 to 1: less for a repeat, and from a tier that may be guessing
 
     def __len__(self) -> int:
         return len(self.same)
@@ -32,21 +69,24 @@ class Votes:
 class History:
     """Everything that people have been asked and have said about the current records.
 
-    ``asked``, ``purpose`` and ``open`` have one entry per question, so a pair may appear more than once.
+    The first five fields have one entry per question, so a pair may appear more than once. ``votes`` leaves out
+    the controls, and the tiers that seem to guess.
     """
 
     asked: Pairs
     purpose: np.ndarray
     open: Flags
+    unsure: Flags  # whether that was its only answer
+    tier: Ints
     votes: Votes
     decisions: Verdicts  # stewards' merges and splits, oldest first
+    standings: Sequence[Standing]  # the job's tiers in order, then those that have left, then the labels file
 
     @cached_property
     def unclear(self) -> Pairs:
-        """The pairs on which someone was unsure."""
-        unanswered = ~self.open
-        unanswered[self.votes.question] = False
-        return self.asked[unanswered]
+        """The pairs on which someone was unsure, or that went to an untrusted tier which may repeat itself."""
+        repeating = np.array([tier.may_repeat and not tier.trusted for tier in self.standings])
+        return self.asked[self.unsure | (repeating[self.tier] & ~self.open)]
 
     @cached_property
     def tested(self) -> Pairs:

@@ -24,6 +24,13 @@ class Purpose(StrEnum):
     SECOND_OPINION = "second opinion"
     AUDIT = "audit"
     IMPORTED = "imported"  # a label from the user's file, which is not in the ledger and costs nothing
+    SAMPLE = "sample of an earlier tier"
+    CONTROL_MATCH = "control: same"
+    CONTROL_DISTINCT = "control: different"
+
+
+CONTROLS = (Purpose.CONTROL_MATCH, Purpose.CONTROL_DISTINCT)
+"""Their answers are all but known, so they tell of the crowd and not of the records."""
 
 
 class State(StrEnum):

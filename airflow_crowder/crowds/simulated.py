@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from airflow_crowder.config.crowds import CrowdSettings
 from airflow_crowder.config.job import Job
 from airflow_crowder.config.settings import Location, Share
 from airflow_crowder.core.errors import InputError
-from airflow_crowder.core.questions import Answer, Question, Vote
+from airflow_crowder.core.questions import Answer, Question, Vote, question_key
 from airflow_crowder.crowds.base import Access, Crowd, Receipt, Task
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ class SimulatedSettings(CrowdSettings):
     unsure_rate: Share = 0
     workers: int = Field(default=5, ge=1)
     conservative: bool = False
+    consistent: bool = False
+    errs_on: Literal["any", "hard"] = "any"
     delay_seconds: float = Field(default=0, ge=0)
 
     @property
@@ -47,6 +49,7 @@ class SimulatedCrowd(Crowd):
 
     def prepare(self, records: "Records", similarity: Callable[[], "Similarity"]) -> None:
         from airflow_crowder.crowds.conservative import ConservativeHuman
+        from airflow_crowder.crowds.hardness import Hardness
         from airflow_crowder.tables.truth import read_truth
 
         settings, self._records = self._settings, records
@@ -57,21 +60,26 @@ class SimulatedCrowd(Crowd):
         self._same: Callable[[int, int], bool] = lambda left, right: bool(truth[left] == truth[right])
         if settings.conservative:
             self._same = ConservativeHuman(truth, similarity())
+        self._hardness = Hardness(truth, similarity()) if settings.errs_on == "hard" else lambda *_: 1.0
 
     def post(self, tasks: Sequence[Task]) -> Iterator[Receipt]:
         from numpy.random import default_rng
 
-        questions = [task.question for task in tasks]
+        settings, questions = self._settings, [task.question for task in tasks]
         lefts = self._records.locate([question.left for question in questions])
         rights = self._records.locate([question.right for question in questions])
         for question, left, right in zip(questions, lefts, rights, strict=True):
-            # Mistakes follow from the seed and the question, so a retry makes the same ones.
-            rng = default_rng([self._seed, int(question.key, 16)])
-            worker = f"simulated-{rng.integers(self._settings.workers)}"
-            answer = self._answer(self._same(left, right), rng)
-            yield Receipt(
-                question.key, json.dumps([time.time() + self._settings.delay_seconds, worker, answer])
-            )
+            # Mistakes follow from the seed and the question, or its pair alone, so a retry makes the same ones.
+            key = question_key("", question.left, question.right, 0) if settings.consistent else question.key
+            rng = default_rng([self._seed, int(key, 16)])
+            worker = "simulated" if settings.consistent else f"simulated-{rng.integers(settings.workers)}"
+            answer = self._answer(self._same(left, right), self._hardness(left, right), rng)
+            if settings.consistent and not settings.delay_seconds:
+                yield Receipt(question.key, votes=[Vote(question.key, "simulated", worker, answer)])
+            else:
+                yield Receipt(
+                    question.key, json.dumps([time.time() + settings.delay_seconds, worker, answer])
+                )
 
     def collect(self, questions: Sequence[Question]) -> Iterator[Vote]:
         for question in questions:
@@ -87,9 +95,9 @@ class SimulatedCrowd(Crowd):
     def erase(self, questions: Sequence[Question]) -> list[str]:
         return []
 
-    def _answer(self, same: bool, rng: "Generator") -> Answer:
+    def _answer(self, same: bool, hardness: float, rng: "Generator") -> Answer:
         settings = self._settings
         if rng.random() < settings.unsure_rate:
             return Answer.UNSURE
         rate = settings.false_no_rate if same else settings.false_yes_rate
-        return Answer.of(same != (rng.random() < (settings.error_rate if rate is None else rate)))
+        return Answer.of(same != (rng.random() < hardness * (settings.error_rate if rate is None else rate)))

@@ -139,7 +139,8 @@ class Ledger:
                 ours, questions.c.state.in_(OPEN)
             )
             still_open = sum(job.tier_of(row) == tier for row in connection.execute(waiting))
-            room = min(accounts(connection, job).room(tier), job.questions_per_round(tier) - still_open)
+            spent = accounts(connection, job)
+            room = min(spent.room(tier), spent.batch_size(tier) - still_open)
             keys = [question.key for question in wanted]
             known = set(connection.scalars(select(questions.c.key).where(ours, questions.c.key.in_(keys))))
             reserved = [question for question in wanted if question.key not in known][: max(room, 0)]

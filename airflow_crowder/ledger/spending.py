@@ -12,6 +12,8 @@ from airflow_crowder.config.job import Job
 from airflow_crowder.ledger.schema import questions
 
 MILLIONTHS = 10**6
+# A cheap tier's batch grows to a sixth of what its budget has beyond the first answers.
+_FIRST_ANSWERS, _LARGE_BATCHES, _LARGEST_BATCH = 200, 6, 1000
 
 
 class Spending(NamedTuple):
@@ -49,6 +51,19 @@ class Accounts(NamedTuple):
         return min(
             self.total.room(self.job.budget, tier.cost), self.tiers[tier.name].room(tier.budget, tier.cost)
         )
+
+    def allowance(self, tier: CrowdSettings) -> int:
+        """Return how many answers a tier has given or reserved, and may still give."""
+        return self.tiers[tier.name].answers + self.room(tier)
+
+    def batch_size(self, tier: CrowdSettings) -> int:
+        """Return how many questions a tier may have open. Untrusted answers teach less, so a round takes more."""
+        if size := tier.batch_size or self.job.batch_size:
+            return size
+        if tier.trusted or not tier.answers_at_once:
+            return tier.usual_batch_size
+        largest = min((self.allowance(tier) - _FIRST_ANSWERS) // _LARGE_BATCHES, _LARGEST_BATCH)
+        return max(tier.usual_batch_size, min(self.tiers[tier.name].answers // 2, largest))
 
     @property
     def has_room(self) -> bool:

@@ -14,7 +14,7 @@ from airflow_crowder.core.array_store import ArrayHandle
 from airflow_crowder.core.arrays import Flags, Floats, Ints, Labels
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import Executor
-from airflow_crowder.core.history import History
+from airflow_crowder.core.history import History, Turn
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.core.questions import Purpose
 from airflow_crowder.core.records import Records
@@ -85,9 +85,9 @@ class Preset(Protocol[Compared, Model]):
         """Cluster the records into entities."""
 
     def select(
-        self, compared: Compared, history: History, model: Model, count: int, executor: Executor
+        self, compared: Compared, history: History, model: Model, turn: Turn, executor: Executor
     ) -> list[Selection]:
-        """Choose at most ``count`` pairs to ask about next."""
+        """Choose the pairs to ask a tier about next."""
 
     def to_parts(self, compared: Compared) -> Parts: ...
 
@@ -122,10 +122,10 @@ class StoredPreset(Generic[Compared, Model]):
         return preset.resolve(preset.from_parts(parts), history, preset.from_json(model), executor)
 
     def select(
-        self, parts: Parts, history: History, model: Json, count: int, executor: Executor
+        self, parts: Parts, history: History, model: Json, turn: Turn, executor: Executor
     ) -> list[Selection]:
         preset = self.preset
-        return preset.select(preset.from_parts(parts), history, preset.from_json(model), count, executor)
+        return preset.select(preset.from_parts(parts), history, preset.from_json(model), turn, executor)
 
 
 def table_in(parts: Parts, name: str) -> pa.Table:

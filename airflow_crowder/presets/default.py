@@ -14,7 +14,7 @@ from airflow_crowder.core.arrays import Ints, Labels
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.executor import Executor
-from airflow_crowder.core.history import History
+from airflow_crowder.core.history import History, Turn
 from airflow_crowder.core.pairs import MatchGraph
 from airflow_crowder.core.records import Records
 from airflow_crowder.presets.base import Earlier, Json, Resolution, Scored, Selection, constraints_of
@@ -129,13 +129,13 @@ class DefaultPreset:
         ).labels
 
     def select(
-        self, compared: Comparisons, history: History, model: TrainedModel, count: int, executor: Executor
+        self, compared: Comparisons, history: History, model: TrainedModel, turn: Turn, executor: Executor
     ) -> list[Selection]:
         # Selecting mostly follows resolving, on the same inputs. It uses the round up.
         last, self._resolved = self._resolved, None
         if last and last[0] is history and all(map(np.array_equal, last[1], _inputs(compared, model))):
-            return last[-1].select(count, executor)
-        return self._round(compared, history, model).select(count, executor)
+            return last[-1].select(turn, executor)
+        return self._round(compared, history, model).select(turn, executor)
 
     to_parts = staticmethod(to_parts)
     from_parts = staticmethod(from_parts)

@@ -6,7 +6,7 @@ from airflow_crowder.clustering.resolvers import Closure, FunctionResolver, Reso
 from airflow_crowder.config.functions import import_function
 from airflow_crowder.config.job import Job, OwnResolver
 from airflow_crowder.core.executor import Executor
-from airflow_crowder.core.history import History
+from airflow_crowder.core.history import History, Turn
 from airflow_crowder.core.pairs import MatchGraph
 from airflow_crowder.core.questions import Purpose
 from airflow_crowder.presets.base import Resolution, Selection, links_table
@@ -48,8 +48,8 @@ class IndependentRound:
             result, estimate(result, truths), links_table(graph.pairs, graph.probability, inner, at_risk)
         )
 
-    def select(self, count: int, executor: Executor) -> list[Selection]:
-        job, graph = self._job, self._graph
+    def select(self, turn: Turn, executor: Executor) -> list[Selection]:
+        job, graph, count = self._job, self._graph, turn.count
         rng = np.random.default_rng([job.seed, len(self._history.asked)])
         if job.selector == "random":
             return [Selection(baselines.rand(self._history.asked, count, rng), Purpose.SELECTION)]

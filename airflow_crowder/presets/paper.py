@@ -13,7 +13,7 @@ from airflow_crowder.comparison.similarity import InverseDistance, MeanJaro, Sim
 from airflow_crowder.config.job import Job
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.executor import Executor
-from airflow_crowder.core.history import History
+from airflow_crowder.core.history import History, Turn
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.core.questions import Purpose
 from airflow_crowder.core.records import Records
@@ -97,13 +97,13 @@ class PaperPreset:
         return found if any(model.samples) else found._replace(estimate=None)
 
     def select(
-        self, neighbors: Neighbors, history: History, model: BucketMapping, count: int, executor: Executor
+        self, neighbors: Neighbors, history: History, model: BucketMapping, turn: Turn, executor: Executor
     ) -> list[Selection]:
-        missing = min(self._training_pairs - int((history.purpose == Purpose.TRAINING).sum()), count)
+        missing = min(self._training_pairs - int((history.purpose == Purpose.TRAINING).sum()), turn.count)
         trains = missing > 0 and self._job.selector != "random"
         if trains and len(training := self._training(neighbors, history, missing)):
             return [Selection(training, Purpose.TRAINING)]
-        return self._round(neighbors, history, model).select(count, executor)
+        return self._round(neighbors, history, model).select(turn, executor)
 
     @property
     def _training_pairs(self) -> int:

@@ -13,7 +13,7 @@ from airflow_crowder.config.job import Job
 from airflow_crowder.core.arrays import Floats, Ints, Labels
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import Executor
-from airflow_crowder.core.history import History, Votes
+from airflow_crowder.core.history import History, Turn, Votes
 from airflow_crowder.core.questions import Purpose
 from airflow_crowder.presets.base import Resolution, Selection, links_of
 from airflow_crowder.scoring.comparisons import Comparisons
@@ -114,8 +114,8 @@ class PartitionedRound:
         estimate = link_gcer.estimate(self._worlds, missed, executor, clean=clean)
         return Resolution(labels, estimate, links, waiting_merges=int(self._clustering.waiting.sum()))
 
-    def select(self, count: int, executor: Executor) -> list[Selection]:
+    def select(self, turn: Turn, executor: Executor) -> list[Selection]:
         audits = partial(audit_pairs, self._worlds, self._scored, self._clustering.labels)
         selector = Selector(self._scored, self._clustering, self._worlds, self._history, audits)
-        chosen = selector.choose(self._job.selector, count, self._job.seed, executor)
+        chosen = selector.choose(self._job.selector, turn, self._job.seed, executor)
         return [Selection(pairs, purpose) for purpose, pairs in chosen.items()]

@@ -14,7 +14,7 @@ from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.executor import Executor
-from airflow_crowder.core.history import History
+from airflow_crowder.core.history import History, Turn
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.core.records import Records
 from airflow_crowder.presets.base import (
@@ -121,17 +121,17 @@ class StreamPreset:
         return Resolution(clustering.labels[item], estimate, links, kept, first[item])
 
     def select(
-        self, compared: Checkpoint, history: History, model: StreamModel, count: int, executor: Executor
+        self, compared: Checkpoint, history: History, model: StreamModel, turn: Turn, executor: Executor
     ) -> list[Selection]:
         stream, job = compared.stream, self._job
         history = history.grouped(stream.item_of, len(stream.items.first))
         selector = Selector(
             *result_of(stream, history),
             history,
-            lambda turn, askable, rng: [runs_to_audit(stream, history, rng)],
+            lambda number, askable, rng: [runs_to_audit(stream, history, rng)],
             audits_find_errors(history),
         )
-        chosen = selector.choose(job.selector, count, job.seed, executor)
+        chosen = selector.choose(job.selector, turn, job.seed, executor)
         rng = np.random.default_rng([job.seed, len(history.asked)])
         return [Selection(_mentions(stream, pairs, rng), purpose) for purpose, pairs in chosen.items()]
 

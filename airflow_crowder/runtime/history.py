@@ -10,12 +10,13 @@ import pyarrow as pa
 
 from airflow_crowder.config.job import Job
 from airflow_crowder.core.arrays import Flags, Ints
-from airflow_crowder.core.history import History, Votes
+from airflow_crowder.core.history import History, Standing, Votes
 from airflow_crowder.core.pairs import Pairs, Verdicts
-from airflow_crowder.core.questions import Answer, Purpose, Question, State, Vote
+from airflow_crowder.core.questions import CONTROLS, Answer, Purpose, Question, State, Vote
 from airflow_crowder.core.records import RecordId, Records
 from airflow_crowder.ledger.decisions import Action, Decision, count_decisions, read_decisions
 from airflow_crowder.ledger.ledger import OPEN, Ledger
+from airflow_crowder.runtime.tiers import read_tiers
 from airflow_crowder.text.fingerprints import fingerprint, still_means
 
 
@@ -35,7 +36,7 @@ class _Label(NamedTuple):
     question: int
     worker: str
     answer: str
-    trusted: bool
+    tier: int
     handpicked: bool = False
 
 
@@ -49,46 +50,68 @@ def read_feedback(ledger: Ledger, job: Job, records: Records, imported: pa.Table
     left, right, binds = place(standing, records, unchanging=job.streams)
     questions = [question for question, bound in zip(standing, binds, strict=True) if bound]
 
+    tier_of, standings = read_tiers(job, everything, votes)
+    file = len(standings)
+    standings.append(Standing(job.trusts_labels))
     # A file that was exported from this ledger adds nothing.
     ours = set(map(vote_name, votes)) if imported else set()
     rows = [row for row in imported.to_pylist() if row["vote"] not in ours] if imported else []
     # Another job's exported votes answer questions like ours, unless someone kept only those of one answer.
     whole = {Answer.YES, Answer.NO} <= {row["answer"] for row in rows if row["vote"]}
     labels = [
-        _Label(i, f"file {row['worker']}", row["answer"], job.trusts_labels, not (whole and row["vote"]))
+        _Label(i, f"file {row['worker']}", row["answer"], file, not (whole and row["vote"]))
         for i, row in enumerate(rows)
     ]
     number = {question.key: len(rows) + i for i, question in enumerate(questions)}
-    tiers = {question.key: tier for tier, own in job.by_tier(questions) for question in own}
-    for vote in votes:
-        if vote.question in number:
-            question, tier = questions[number[vote.question] - len(rows)], tiers.get(vote.question)
-            name, trusted = (tier.name, tier.trusted) if tier else (question.tier, bool(question.trusted))
-            labels.append(_Label(number[vote.question], f"crowd {name}/{vote.worker}", vote.answer, trusted))
+    labels += [
+        _Label(
+            number[vote.question],
+            f"crowd {tier_of[vote.question]} {vote.worker}",
+            vote.answer,
+            tier_of[vote.question],
+        )
+        for vote in votes
+        if vote.question in number
+    ]
+    labels = [label for label in labels if label.answer != Answer.UNSURE]
     ends = (
         np.append([row[side] for row in rows], at[binds]) for side, at in (("left", left), ("right", right))
     )
     asked = Pairs.between(len(records), *ends)
+    purpose = np.array([Purpose.IMPORTED] * len(rows) + [question.purpose for question in questions], str)
+    is_open = np.array([False] * len(rows) + [question.state in OPEN for question in questions], bool)
+    ballots = _ballots(labels, asked, standings)
+    guessing = np.array([tier.guesses > 0.5 for tier in standings])
     history = History(
         asked,
-        np.array([Purpose.IMPORTED] * len(rows) + [question.purpose for question in questions], str),
-        np.array([False] * len(rows) + [question.state in OPEN for question in questions], bool),
-        _ballots([label for label in labels if label.answer != Answer.UNSURE], asked),
+        purpose,
+        is_open,
+        ~is_open & ~np.isin(np.arange(len(asked)), ballots.question),
+        np.array([file] * len(rows) + [tier_of[question.key] for question in questions], int),
+        ballots[~np.isin(purpose[ballots.question], CONTROLS) & ~guessing[ballots.tier]],
         verdicts_of(read_decisions(ledger), records),
+        standings,
     )
     attempts = Counter(frozenset((q.left, q.right)) for q in everything)
     return Feedback(history, len(votes), heard, decisions, attempts, frozenset(q.key for q in everything))
 
 
-def _ballots(labels: list[_Label], asked: Pairs) -> Votes:
+def _ballots(labels: list[_Label], asked: Pairs, standings: list[Standing]) -> Votes:
     question = np.array([label.question for label in labels], int)
+    tier = np.array([label.tier for label in labels], int)
+    trusted, guesses, repeats = np.array([(s.trusted, s.guesses, s.repeats) for s in standings])[tier].T
+    _, group, times = np.unique(
+        [asked.codes[question], tier], axis=1, return_inverse=True, return_counts=True
+    )
     return Votes(
         question,
         asked[question],
         np.unique([label.worker for label in labels], return_inverse=True)[1],
         np.array([label.answer == Answer.YES for label in labels], bool),
-        np.array([label.trusted for label in labels], bool),
+        trusted > 0,
         np.array([label.handpicked for label in labels], bool),
+        tier,
+        np.where(trusted, 1, (1 - guesses) / (1 + (times[group] - 1) * repeats)),
     )
 
 

@@ -13,6 +13,7 @@ from scipy.special import expit
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.history import Votes
 from airflow_crowder.core.pairs import Pairs
+from airflow_crowder.core.threads import blas
 from airflow_crowder.votes.evidence import Evidence, vote_evidence
 
 _FOLDS = 4
@@ -95,8 +96,12 @@ class Regression(NamedTuple):
 
         # Started from a prior that is far off, the true likelihood would rather blame the people.
         weights = np.zeros(design.shape[1])
-        for hard_labels in (True, False):
-            weights = minimize(loss, weights, (hard_labels,), "L-BFGS-B", jac=True, options={"gtol": 0.03}).x
+        # NumPy and SciPy each have a BLAS, and the two's threads would take the cores from each other.
+        with blas().limit(limits=1):
+            for hard_labels in (True, False):
+                weights = minimize(
+                    loss, weights, (hard_labels,), "L-BFGS-B", jac=True, options={"gtol": 0.03}
+                ).x
         if len(answers) == 1:
             weights[-2] = 1 if answers.pop() else -1
         return Fit(weights[:-2], own @ weights[-2:])

@@ -25,7 +25,7 @@ class ScoredPairs:
     evidence: Floats  # the log-likelihood ratio of its votes
     binding: Ints  # 1 for a yes and -1 for a no that the model may not overrule
     votes: Ints  # how many
-    unclear: Flags  # people could not tell
+    unclear: Flags  # asking the same tier again would tell nothing
     identical: Flags
 
     @cached_property

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import gammaincinv
 
 from airflow_crowder.core.arrays import Flags, Floats, Labels
-from airflow_crowder.core.history import History
+from airflow_crowder.core.history import History, Turn
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.core.questions import Purpose
 from airflow_crowder.scoring.scored_pairs import ScoredPairs
@@ -22,10 +22,10 @@ _SURE = 0.1
 _DRAWS = 20
 
 
-def audits_due(history: History, count: int) -> int:
-    """How many of the next ``count`` questions are to be audits."""
-    paid = int((history.purpose != Purpose.IMPORTED).sum()) + count
-    owed = paid // _QUESTIONS_PER_AUDIT - int((history.purpose == Purpose.AUDIT).sum())
+def audits_due(history: History, turn: Turn) -> int:
+    """How many of the turn's questions are to be audits."""
+    own, count = history.purpose[history.tier == turn.tier], turn.count
+    owed = (len(own) + count) // _QUESTIONS_PER_AUDIT - int((own == Purpose.AUDIT).sum())
     return int(np.clip(owed, 0, count // _QUESTIONS_PER_AUDIT + 1))
 
 

@@ -1,4 +1,4 @@
-"""The questions of one round: contradictions, probes, GCER's choices and audits."""
+"""The questions of one round: checks of the tiers, contradictions, probes, GCER's choices and audits."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,16 +9,20 @@ from airflow_crowder.clustering.constrained import Clustering
 from airflow_crowder.clustering.constraints import join_if_allowed, root
 from airflow_crowder.core.arrays import Flags
 from airflow_crowder.core.executor import Executor
-from airflow_crowder.core.history import History
+from airflow_crowder.core.history import History, Turn
 from airflow_crowder.core.pairs import Pairs
-from airflow_crowder.core.questions import Purpose
+from airflow_crowder.core.questions import CONTROLS, Purpose
 from airflow_crowder.scoring.scored_pairs import ScoredPairs
-from airflow_crowder.selection import baselines, link_gcer
+from airflow_crowder.selection import baselines, checks, link_gcer
 from airflow_crowder.selection.audit import audits_due
 from airflow_crowder.selection.worlds import LinkWorlds
 
 _MOST_QUESTIONS_PER_PAIR, _MOST_FOR_A_CONTRADICTION = 5, 3
 _FIRST_PROBES = 4
+# Overturning a vote often takes two more.
+_SECOND_OPINION = 0.5
+# What an earlier tier could not settle has no cheaper way to an answer.
+_LEFT_OPEN = 2
 # Until so many have been asked, the model's confidence is untested.
 _ASKED_IN_ANY_CASE = 20
 
@@ -36,38 +40,50 @@ class Selector:
     audit_more: bool = False
     """Whether audits keep finding errors, and so get a third of the batch."""
 
-    def choose(self, method: str, count: int, seed: int, executor: Executor) -> dict[Purpose, Pairs]:
-        """Return at most ``count`` pairs in all, by the ``method`` "gcer", "half" or "random"."""
+    def choose(self, method: str, turn: Turn, seed: int, executor: Executor) -> dict[Purpose, Pairs]:
+        """Return the pairs for a tier's turn, by the ``method`` "gcer", "half" or "random"."""
         scored, rng = self.scored, np.random.default_rng([seed, len(self.history.asked)])
         if method == "gcer":
-            chosen = self._by_gcer(count, rng, executor).chosen
+            chosen = self._by_gcer(turn, rng, executor).chosen
             return {why: Pairs.between(scored.pairs.size, *np.transpose(chosen[why])) for why in chosen}
-        fresh = np.flatnonzero(self._askable(scored.pairs, 1) & ~scored.voted & ~scored.settled)
+        fresh = np.flatnonzero(self._askable(scored.pairs, turn, 1) & ~scored.voted & ~scored.settled)
         if method == "half":
             return {
                 Purpose.SELECTION: scored.pairs[
-                    baselines.half(self.clustering.probability, fresh, count, rng)
+                    baselines.half(self.clustering.probability, fresh, turn.count, rng)
                 ]
             }
-        return {Purpose.SELECTION: scored.pairs[baselines.among(fresh, count, rng)]}
+        return {Purpose.SELECTION: scored.pairs[baselines.among(fresh, turn.count, rng)]}
 
-    def _by_gcer(self, count: int, rng: np.random.Generator, executor: Executor) -> "Batch":
+    def _by_gcer(self, turn: Turn, rng: np.random.Generator, executor: Executor) -> "Batch":
         history, links, overruled = self.history, self.clustering.links, self.clustering.overruled
-        batch = Batch(self.clustering, count)
+        batch, count, standing = Batch(self.clustering, turn.count), turn.count, history.standings[turn.tier]
         for pair in history.asked[history.open]:
             batch.admit(*pair, again=True)
-        disputed = overruled[self._askable(overruled, _MOST_FOR_A_CONTRADICTION)]
+        self._check_tiers(batch, turn, rng)
+        disputed = overruled[self._askable(overruled, turn, _MOST_FOR_A_CONTRADICTION)]
         batch.fill(_for(Purpose.SECOND_OPINION, disputed), count)
 
-        open_links = self._askable(links.pairs, _MOST_QUESTIONS_PER_PAIR)
+        open_links = self._askable(links.pairs, turn, _MOST_QUESTIONS_PER_PAIR)
+        passed_on = np.isin(links.pairs.codes, history.asked.codes[history.tier < turn.tier])
+        if turn.early:
+            open_links &= passed_on
         merges = rng.permutation(np.flatnonzero(open_links & links.inner & ~links.voted))
         batch.fill(_for(Purpose.TRAINING, links.pairs[merges]), _probes_due(history, count))
 
+        # A vote of an earlier tier that is not trusted takes no second one to overturn.
+        votes = history.votes
+        again = links.voted & ~np.isin(
+            links.pairs.codes,
+            np.setdiff1d(votes.pairs.codes, votes.pairs.codes[votes.trusted | (votes.tier >= turn.tier)]),
+        )
         ranked = link_gcer.ranked(
             self.worlds,
             open_links,
-            len(history.asked) - history.votes.handpicked.sum() < _ASKED_IN_ANY_CASE,
+            len(history.asked) - votes.handpicked.sum() < _ASKED_IN_ANY_CASE,
             executor,
+            worth=np.where(again, _SECOND_OPINION, np.where(passed_on, _LEFT_OPEN, 1)) / turn.price,
+            error=standing.error,
         )
         ranked = ranked[np.argsort(~self.clustering.waiting[ranked], kind="stable")]
         best = (
@@ -75,25 +91,52 @@ class Selector:
             for pair, voted in zip(links.pairs[ranked], links.voted[ranked], strict=True)
         )
         # Alone, routine audits would keep a job asking for ever.
-        audits = count // 3 if self.audit_more else audits_due(history, count) if len(ranked) else 0
+        audits = count // 3 if self.audit_more else audits_due(history, turn) if len(ranked) else 0
         batch.fill(best, batch.room - audits)
         done = int((history.purpose == Purpose.AUDIT).sum())
-        for turn in range(done, done + audits):
-            for drawn in self.audit_pairs(turn, open_links, rng):
+        for number in range(done, done + audits):
+            for drawn in self.audit_pairs(number, open_links, rng):
                 room = batch.room
-                batch.fill(_for(Purpose.AUDIT, drawn[self._askable(drawn, 1)]), 1)
+                batch.fill(_for(Purpose.AUDIT, drawn[self._askable(drawn, turn, 1)]), 1)
                 if batch.room < max(room, 1):
                     break
         batch.fill(best, batch.room)
         return batch
 
-    def _askable(self, pairs: Pairs, most: int) -> Flags:
-        """Per pair: it is not open, unclear or against a rule, and has been asked fewer than ``most`` times."""
+    def _check_tiers(self, batch: "Batch", turn: Turn, rng: np.random.Generator) -> None:
+        """Add the controls, repeats and sample that are due."""
         history = self.history
-        codes, times = np.unique(history.asked.codes[history.purpose != Purpose.IMPORTED], return_counts=True)
-        spent = np.concatenate(
-            [codes[times >= most], history.asked.codes[history.open], history.unclear.codes]
+        if due := checks.controls_due(history, turn):
+            drawn = checks.control_pairs(self.scored, self.clustering, due, rng)
+            for (purpose, pairs), until in zip(drawn.items(), (due // 2, due), strict=True):
+                batch.fill(
+                    _for(purpose, pairs[self._askable(pairs, turn, 1)]), until - turn.count + batch.room
+                )
+        again = checks.repeats(self.scored, history, turn)
+        batch.fill(
+            _for(Purpose.SECOND_OPINION, again[self._askable(again, turn, 2, repeat=True)]), turn.count
         )
+        if turn.tier and (due := checks.sample_due(history, turn)):
+            sample = checks.sample_pairs(history, turn, rng)
+            batch.fill(_for(Purpose.SAMPLE, sample[self._askable(sample, turn, 1)]), due)
+
+    def _askable(self, pairs: Pairs, turn: Turn, most: int, *, repeat: bool = False) -> Flags:
+        """Per pair, whether the tier may be asked about it, having been asked fewer than ``most`` times.
+
+        It must not be open or against a rule, nor have left this tier or a better one unsure. An untrusted tier
+        gets no pair that a trusted one has had, and one that repeats itself gets a pair only once.
+        """
+        history, standing = self.history, self.history.standings[turn.tier]
+        if standing.only_repeats or (standing.may_repeat and not standing.trusted and not repeat):
+            most = 1
+        own, trusted = (
+            history.tier == turn.tier,
+            np.array([tier.trusted for tier in history.standings])[history.tier],
+        )
+        better = (history.tier > turn.tier) & (trusted >= standing.trusted)
+        closed = history.open | (history.unsure & (own | better)) | (trusted > standing.trusted)
+        codes, times = np.unique(history.asked.codes[own], return_counts=True)
+        spent = np.append(codes[times >= most], history.asked.codes[closed])
         return ~np.isin(pairs.codes, spent) & self.worlds.constraints.allow(pairs)
 
 
@@ -116,7 +159,11 @@ class Batch:
         remaining, until = iter(questions), max(self.room - most, 0)
         while self.room > until and (question := next(remaining, None)):
             left, right, purpose = question
-            if self.admit(left, right, again=purpose == Purpose.SECOND_OPINION):
+            if (
+                self._is_new(left, right)
+                if purpose in (*CONTROLS, Purpose.SAMPLE)
+                else self.admit(left, right, again=purpose == Purpose.SECOND_OPINION)
+            ):
                 self.chosen.setdefault(purpose, []).append((left, right))
                 self.room -= 1
 
@@ -133,8 +180,13 @@ class Batch:
             if not join_if_allowed(self._groups, one, other) and not again:
                 return False
             self._placing |= smaller
+        return self._is_new(left, right)
+
+    def _is_new(self, left: int, right: int) -> bool:
+        """Note a pair, and return whether it was not yet in the batch. A check needs no more, and supposes nothing."""
+        new = (left, right) not in self._pairs
         self._pairs.add((left, right))
-        return True
+        return new
 
 
 def _for(purpose: Purpose, pairs: Pairs) -> Iterator[tuple[int, int, Purpose]]:

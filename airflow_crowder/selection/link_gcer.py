@@ -28,21 +28,32 @@ from airflow_crowder.selection.worlds import LinkWorlds
 
 # A question is worth a person's time if it is expected to correct this many pairs of records.
 WORTHWHILE = 0.02
-# Overturning a vote often takes two more.
-_SECOND_OPINION = 0.5
 _SECONDS_PER_LINK_AND_WORLD = 3e-8
 
 
-def ranked(worlds: LinkWorlds, askable: Flags, lenient: bool, executor: Executor = IN_PROCESS) -> Ints:
+def ranked(
+    worlds: LinkWorlds,
+    askable: Flags,
+    lenient: bool,
+    executor: Executor = IN_PROCESS,
+    *,
+    worth: Floats | float = 1,
+    error: float = 0,
+) -> Ints:
     """Return the indices of the links that are worth a question, best first.
 
     :param askable: per link, whether it may be asked about.
     :param lenient: whether any link without votes is worth a question.
+    :param worth: per link, what a gain counts for, given the price of the answer.
+    :param error: the share of the answers that will be wrong.
     """
-    share = np.where(worlds.links.voted, _SECOND_OPINION, 1)
-    at_risk = share * worlds.error_probability * worlds.decided_pairs
+    doubt, share = worlds.error_probability, worth * np.ones(len(askable))
+    at_risk = share * doubt * worlds.decided_pairs
     worthwhile_links = (at_risk >= WORTHWHILE) | (lenient & ~worlds.links.voted)
     questions = np.flatnonzero(askable & ~worlds.links.forbidden & worthwhile_links)
+    if error:  # the share of a link's variance that such an answer removes
+        objects = doubt * (1 - error) + (1 - doubt) * error
+        share *= (1 - 2 * error) ** 2 * doubt * (1 - doubt) / (objects * (1 - objects))
     gains = share[questions] * expected_gains(worlds, questions, executor)
     return questions[np.lexsort((-at_risk[questions], -gains))]
 

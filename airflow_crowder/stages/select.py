@@ -1,9 +1,12 @@
 """Select questions, and reserve their budget."""
 
+import logging
+import math
 from collections.abc import Iterator, Sequence
 
 from airflow_crowder.config.crowds import CrowdSettings
 from airflow_crowder.config.job import Job
+from airflow_crowder.core.history import Standing, Turn
 from airflow_crowder.core.questions import Question, State, question_key
 from airflow_crowder.core.records import Records
 from airflow_crowder.crowds.base import Task
@@ -15,8 +18,11 @@ from airflow_crowder.runtime.resources import Resources, Summary, committing
 from airflow_crowder.stages.train import trained
 from airflow_crowder.store.snapshots import Snapshot
 
-# While an earlier tier is at work, a later one gets at most this share of its budget.
-_EARLY_SHARE = 1 / 3
+log = logging.getLogger(__name__)
+
+# While an earlier tier is at work, a later one gets at most this share of its budget, in so many steps.
+_EARLY_SHARE, _EARLY_STEPS = 1 / 3, 3
+_CHEAPEST = 0.01  # no answer counts as cheaper than this share of the dearest
 
 
 @committing
@@ -53,30 +59,51 @@ def target_reached(job: Job, snapshot: Snapshot) -> bool:
     return bool(job.target_f1 and interval and interval[0] >= job.target_f1)
 
 
-def _count(resources: Resources, tier: CrowdSettings, planned: Sequence[Question]) -> int:
-    """Return how many questions a tier may get now."""
-    job, ledger = resources.job, resources.ledger
-    accounts, place = ledger.accounts(job), job.tiers.index(tier)
+def _turn(resources: Resources, tier: CrowdSettings, planned: Sequence[Question]) -> Turn:
+    """Return how many questions a tier may get now, and on what terms."""
+    job, ledger, tiers = resources.job, resources.ledger, resources.job.tiers
+    accounts, place = ledger.accounts(job), tiers.index(tier)
     waiting = [len(own) for _, own in job.by_tier([*ledger.questions(*OPEN), *planned])]
-    room, spent = accounts.room(tier), accounts.tiers[tier.name].answers
-    if any(waiting[:place]):
-        room = int(_EARLY_SHARE * (spent + room)) - spent if ledger.heard() else 0
-    return min(room, job.questions_per_round(tier) - waiting[place])
+    room, allowance = accounts.room(tier), accounts.allowance(tier)
+    # Its answers are worth most once the earlier tiers have done what they can.
+    if progress := [
+        (accounts.tiers[earlier.name].answers - count) / max(accounts.allowance(earlier), 1)
+        for earlier, count in zip(tiers[:place], waiting, strict=False)
+        if count
+    ]:
+        steps = math.ceil(_EARLY_STEPS * min(progress))
+        room -= allowance - int(allowance * _EARLY_SHARE * steps / _EARLY_STEPS)
+    count = min(room, accounts.batch_size(tier) - waiting[place])
+    return Turn(count, place, allowance, early=bool(progress))
+
+
+def _relative_price(job: Job, standings: Sequence[Standing], place: int) -> float:
+    """Return what a tier's information costs, as a share of the dearest tier's."""
+    prices = [
+        float(tier.cost) / max(1 - 2 * standing.error, 0.1) ** 2
+        for tier, standing in zip(job.tiers, standings, strict=False)
+    ]
+    return max(prices[place] / max(prices), _CHEAPEST) if any(prices) and prices[-1] else 1
 
 
 def _next_questions(
     resources: Resources, tier: CrowdSettings, planned: Sequence[Question] = ()
 ) -> list[Question]:
-    job, count = resources.job, _count(resources, tier, planned)
-    if count <= 0:
+    job, turn = resources.job, _turn(resources, tier, planned)
+    if turn.count <= 0:
         return []
     # Before training: a pair answered meanwhile would be neither open nor known to the model, and be asked again.
     feedback = resources.feedback(resources.loaded())
+    standings = feedback.history.standings
+    if standings[turn.tier].useless:
+        log.warning("The tier %r is not asked, as its answers are no better than guesses.", tier.name)
+        return []
+    turn = turn._replace(price=_relative_price(job, standings, turn.tier))
     if target_reached(job, snapshot := trained(resources)):
         return []
     records = resources.records(snapshot)
     selections = resources.preset(records).select(
-        resources.compared(snapshot), feedback.history, snapshot.state.model or {}, count, resources.executor
+        resources.compared(snapshot), feedback.history, snapshot.state.model or {}, turn, resources.executor
     )
     shown = snapshot.state.shown
     return [

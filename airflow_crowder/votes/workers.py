@@ -32,11 +32,14 @@ def dawid_skene(votes: Votes, pair: Ints, prior: Floats | None = None) -> Worker
     """
     workers, pairs = int(votes.worker.max(initial=-1)) + 1, int(pair.max(initial=-1)) + 1
     trusted = np.bincount(votes.worker, votes.trusted, workers) > 0
+    group = np.zeros(workers, int)  # the trusted are one crowd, and so is each other tier
+    group[votes.worker] = np.where(votes.trusted, 0, 1 + votes.tier)
     assumed_no, assumed_yes = (np.where(trusted, _TRUSTED, rate) for rate in (_FALSE_NO, _FALSE_YES))
 
     def rate(chances: Floats, mistakes: Floats, assumed: Floats) -> Floats:
-        group = trusted.astype(int)
-        had, made = (np.bincount(votes.worker, count, workers) for count in (chances, mistakes))
+        had, made = (
+            np.bincount(votes.worker, votes.weight * count, workers) for count in (chances, mistakes)
+        )
         crowd = (np.bincount(group, made)[group] + _CROWD_PRIOR_VOTES * assumed) / (
             np.bincount(group, had)[group] + _CROWD_PRIOR_VOTES
         )
@@ -46,7 +49,7 @@ def dawid_skene(votes: Votes, pair: Ints, prior: Floats | None = None) -> Worker
     odds = np.zeros(pairs) if prior is None else prior
     for _ in range(_SWEEPS):
         yes, no = np.log((1 - false_no) / false_yes), np.log(false_no / (1 - false_yes))
-        weight = np.where(votes.same, yes[votes.worker], no[votes.worker])
+        weight = votes.weight * np.where(votes.same, yes[votes.worker], no[votes.worker])
         match = expit(odds + np.bincount(pair, weight, pairs))
         if prior is None:
             odds = np.full(pairs, logit((match.sum() + 1) / (pairs + 2)))

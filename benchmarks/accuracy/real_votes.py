@@ -43,7 +43,15 @@ def _from_votes(votes: pd.DataFrame) -> np.ndarray:
         pd.factorize(votes.worker)[0],
         (votes.answer == "1").to_numpy(),
     )
-    votes = Votes(pair, Pairs(0, pair, pair), worker, same, *np.zeros((2, len(pair)), bool))
+    votes = Votes(
+        pair,
+        Pairs(0, pair, pair),
+        worker,
+        same,
+        *np.zeros((2, len(pair)), bool),
+        0 * pair,
+        np.ones(len(pair)),
+    )
     return dawid_skene(votes, pair).match > 0.5
 
 

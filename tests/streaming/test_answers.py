@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from airflow_crowder.core.history import History, Votes
+from airflow_crowder.core.history import History, Standing, Votes
 from airflow_crowder.core.pairs import Pairs, Verdicts
 from airflow_crowder.streaming.answers import train
 from tests.support.chains import stream_of
@@ -12,8 +12,19 @@ from tests.support.chains import stream_of
 def trained_on(said):
     count, nothing = len(said), np.zeros(len(said), bool)
     pairs, number = Pairs.between(2, [0] * count, [1] * count), np.arange(count)
-    votes = Votes(number, pairs, number, np.array(list(said)) == "y", nothing, nothing)
-    history = History(pairs, np.full(count, "selection"), nothing, votes, Verdicts(pairs[:0], nothing[:0]))
+    votes = Votes(
+        number, pairs, number, np.array(list(said)) == "y", nothing, nothing, 0 * number, np.ones(count)
+    )
+    history = History(
+        pairs,
+        np.full(count, "selection"),
+        nothing,
+        nothing,
+        0 * number,
+        votes,
+        Verdicts(pairs[:0], nothing[:0]),
+        [Standing(False)],
+    )
     return train(stream_of(["mice", "rodent"], [0, 1]), history)
 
 

@@ -16,7 +16,14 @@ def crowd(false_no, false_yes, pairs=1500, trusted=False):
     )
     return (
         Votes(
-            pair, Pairs(0, pair, pair), worker, truth[pair] != wrong, np.full(len(pair), trusted), pair < 0
+            pair,
+            Pairs(0, pair, pair),
+            worker,
+            truth[pair] != wrong,
+            np.full(len(pair), trusted),
+            pair < 0,
+            0 * pair,
+            np.ones(len(pair)),
         ),
         pair,
         truth,
