@@ -57,6 +57,7 @@ class Votes:
     handpicked: Flags  # a user's label, which may be there because of its answer
     tier: Ints
     weight: Floats  # from 0 to 1: less for a repeat, and from a tier that may be guessing
+    error: Floats  # its tier's, as ``Standing`` has it
 
     def __len__(self) -> int:
         return len(self.same)

@@ -101,6 +101,7 @@ class PartitionedRound:
 
     def resolve(self, executor: Executor) -> Resolution:
         audits, labels = self._history.asked[self._history.purpose == Purpose.AUDIT], self._clustering.labels
+        audits = audits[~np.isin(audits.codes, self._history.unclear.codes)]
         beyond = audits[(self._candidates.find(audits) < 0) & (self._scored.pairs.find(audits) >= 0)]
         found = int((labels[beyond.left] == labels[beyond.right]).sum())
         unasked = self._clustering.links.logit[~self._clustering.links.voted]

@@ -99,7 +99,7 @@ def read_feedback(ledger: Ledger, job: Job, records: Records, imported: pa.Table
 def _ballots(labels: list[_Label], asked: Pairs, standings: list[Standing]) -> Votes:
     question = np.array([label.question for label in labels], int)
     tier = np.array([label.tier for label in labels], int)
-    trusted, guesses, repeats = np.array([(s.trusted, s.guesses, s.repeats) for s in standings])[tier].T
+    trusted, error, guesses, repeats = np.array([standing[:4] for standing in standings], float)[tier].T
     _, group, times = np.unique(
         [asked.codes[question], tier], axis=1, return_inverse=True, return_counts=True
     )
@@ -112,6 +112,7 @@ def _ballots(labels: list[_Label], asked: Pairs, standings: list[Standing]) -> V
         np.array([label.handpicked for label in labels], bool),
         tier,
         np.where(trusted, 1, (1 - guesses) / (1 + (times[group] - 1) * repeats)),
+        error,
     )
 
 

@@ -123,8 +123,9 @@ class MappingLearner:
         among = Rivals(
             csr_array(odds * np.exp(prior[rivals] - logit[rivals], dtype=float)), rows[len(asked) :]
         )
+        words = int((columns[used] > self.compared.features.width).sum())
         return Regression(
-            prior[asked] + linkage, rows[: len(asked)], columns[used], among if len(rivals) else None
+            prior[asked] + linkage, rows[: len(asked)], columns[used], among if len(rivals) else None, words
         )
 
 

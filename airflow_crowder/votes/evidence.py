@@ -24,9 +24,10 @@ class Evidence(NamedTuple):
     ratio: Floats  # per pair: the log-likelihood ratio, for a match
     sample_weight: Floats  # per pair: how much its votes count in training, from 0 to 1
     handpicked: Flags  # per pair: whether any of its votes is
+    noisy: Flags  # per pair: whether all its votes come from the job's untrusted tiers
 
     def of(self, pairs: Ints) -> "Evidence":
-        return Evidence(self.ratio[pairs], self.sample_weight[pairs], self.handpicked[pairs])
+        return Evidence._make(field[pairs] for field in self)
 
 
 def vote_evidence(votes: Votes, pair: Ints, prior: Floats | None = None) -> Evidence:
@@ -38,8 +39,9 @@ def vote_evidence(votes: Votes, pair: Ints, prior: Floats | None = None) -> Evid
     weight, untrusted = dawid_skene(votes, pair, prior).weight, ~votes.trusted
     sure, unsure = (np.bincount(pair, weight * some).astype(float) for some in (votes.trusted, untrusted))
     handpicked = np.bincount(pair, votes.handpicked) > 0
+    noisy = np.bincount(pair, votes.error == 0) == 0
     if not untrusted.any():
-        return Evidence(sure, np.ones(len(sure)), handpicked)
+        return Evidence(sure, np.ones(len(sure)), handpicked, noisy)
     # These rates come from the workers' agreement alone, so a wrong model cannot discredit them.
     alone, workers = dawid_skene(votes, pair), votes.worker[untrusted]
     repeated = np.bincount(pair, untrusted) > 1
@@ -48,7 +50,7 @@ def vote_evidence(votes: Votes, pair: Ints, prior: Floats | None = None) -> Evid
     imagined = min(imagined + missed**2 / 2, _MOST_IMAGINED)
     if_match = np.logaddexp(np.log1p(-missed) + unsure, np.log(missed))
     ratio = sure + if_match - np.logaddexp(np.log1p(-imagined), np.log(imagined) + unsure)
-    return Evidence(ratio, np.where(sure != 0, 1, (1 - missed - imagined) ** 2), handpicked)
+    return Evidence(ratio, np.where(sure != 0, 1, (1 - missed - imagined) ** 2), handpicked, noisy)
 
 
 def _misleading(rates: Floats, pairs: float) -> float:

@@ -13,6 +13,8 @@ _TRUSTED, _FALSE_NO, _FALSE_YES, _CROWD_PRIOR_VOTES = 0.01, 0.2, 0.1, 20
 # A worker is taken to be like the crowd, until about this many votes say otherwise.
 _WORKER_PRIOR_VOTES = 5
 _SWEEPS = 50
+# Controls are easier than the questions that matter, so they can only raise the rate that is assumed.
+_LEAST_ON_HARD_PAIRS = 0.15
 
 
 class WorkerModel(NamedTuple):
@@ -34,12 +36,17 @@ def dawid_skene(votes: Votes, pair: Ints, prior: Floats | None = None) -> Worker
     trusted = np.bincount(votes.worker, votes.trusted, workers) > 0
     group = np.zeros(workers, int)  # the trusted are one crowd, and so is each other tier
     group[votes.worker] = np.where(votes.trusted, 0, 1 + votes.tier)
-    assumed_no, assumed_yes = (np.where(trusted, _TRUSTED, rate) for rate in (_FALSE_NO, _FALSE_YES))
+    checked = np.zeros(workers)
+    checked[votes.worker] = np.where(votes.error, votes.error.clip(_LEAST_ON_HARD_PAIRS), 0)
+    assumed_no, assumed_yes = (
+        np.where(trusted, _TRUSTED, np.where(checked, checked, rate)) for rate in (_FALSE_NO, _FALSE_YES)
+    )
+    # With neither a prior nor another opinion to compare it with, an untrusted vote says nothing of its worker.
+    compared = votes.trusted | (np.bincount(pair, votes.weight, pairs)[pair] > 1.1) | (prior is not None)
+    counted = votes.weight * compared
 
     def rate(chances: Floats, mistakes: Floats, assumed: Floats) -> Floats:
-        had, made = (
-            np.bincount(votes.worker, votes.weight * count, workers) for count in (chances, mistakes)
-        )
+        had, made = (np.bincount(votes.worker, counted * count, workers) for count in (chances, mistakes))
         crowd = (np.bincount(group, made)[group] + _CROWD_PRIOR_VOTES * assumed) / (
             np.bincount(group, had)[group] + _CROWD_PRIOR_VOTES
         )

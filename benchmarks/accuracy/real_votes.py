@@ -51,6 +51,7 @@ def _from_votes(votes: pd.DataFrame) -> np.ndarray:
         *np.zeros((2, len(pair)), bool),
         0 * pair,
         np.ones(len(pair)),
+        np.zeros(len(pair)),
     )
     return dawid_skene(votes, pair).match > 0.5
 

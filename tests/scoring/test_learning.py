@@ -22,7 +22,9 @@ def test_handpicked_labels_teach_a_feature_and_leave_the_threshold_and_the_slope
     same = rng.random(60_000) < expit(prior + 1.5 * feature)
     at = rng.random(60_000) < chance(same, prior)
     design = csr_array(np.column_stack([np.ones(60_000), 0.1 * prior, feature])[at])
-    evidence = Evidence(np.where(same[at], 20.0, -20.0), np.ones(at.sum()), np.ones(at.sum(), bool))
+    evidence = Evidence(
+        np.where(same[at], 20.0, -20.0), np.ones(at.sum()), np.ones(at.sum(), bool), np.zeros(at.sum(), bool)
+    )
     weights = Regression(prior[at], design, np.arange(3)).fit(evidence).weights
     assert weights == pytest.approx([0, 0, 1.5], abs=0.3)
 
@@ -35,5 +37,5 @@ def test_a_choice_among_rivals_teaches_what_sets_the_winner_apart():
     )
     rivals = Rivals(3 * eye_array(3000, format="csr"), csr_array(theirs))
     regression = Regression(np.zeros(3000), csr_array(ours), np.arange(1), rivals)
-    evidence = Evidence(np.where(same, 20.0, -20.0), np.ones(3000), np.zeros(3000, bool))
+    evidence = Evidence(np.where(same, 20.0, -20.0), np.ones(3000), *np.zeros((2, 3000), bool))
     assert regression.fit(evidence).weights == pytest.approx([2], abs=0.2)

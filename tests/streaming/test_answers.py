@@ -13,7 +13,15 @@ def trained_on(said):
     count, nothing = len(said), np.zeros(len(said), bool)
     pairs, number = Pairs.between(2, [0] * count, [1] * count), np.arange(count)
     votes = Votes(
-        number, pairs, number, np.array(list(said)) == "y", nothing, nothing, 0 * number, np.ones(count)
+        number,
+        pairs,
+        number,
+        np.array(list(said)) == "y",
+        nothing,
+        nothing,
+        0 * number,
+        np.ones(count),
+        np.zeros(count),
     )
     history = History(
         pairs,

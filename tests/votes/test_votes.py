@@ -24,6 +24,7 @@ def crowd(false_no, false_yes, pairs=1500, trusted=False):
             pair < 0,
             0 * pair,
             np.ones(len(pair)),
+            np.zeros(len(pair)),
         ),
         pair,
         truth,
