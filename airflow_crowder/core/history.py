@@ -24,7 +24,7 @@ class Standing(NamedTuple):
 
     @property
     def useless(self) -> bool:
-        return self.guesses > 0.98
+        return self.guesses > (0.98 if self.controls[1] < 100 else 0.5)
 
     @property
     def may_repeat(self) -> bool:
@@ -57,7 +57,7 @@ class Votes:
     handpicked: Flags  # a user's label, which may be there because of its answer
     tier: Ints
     weight: Floats  # from 0 to 1: less for a repeat, and from a tier that may be guessing
-    error: Floats  # its tier's, as ``Standing`` has it
+    error: Floats  # its tier's rate, if that may repeat its mistakes, and otherwise 0
 
     def __len__(self) -> int:
         return len(self.same)

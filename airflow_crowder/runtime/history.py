@@ -82,13 +82,16 @@ def read_feedback(ledger: Ledger, job: Job, records: Records, imported: pa.Table
     is_open = np.array([False] * len(rows) + [question.state in OPEN for question in questions], bool)
     ballots = _ballots(labels, asked, standings)
     guessing = np.array([tier.guesses > 0.5 for tier in standings])
+    # People are asked where an earlier tier seems wrong, so their answers are no fair test of it.
+    checked = ballots.pairs.codes[ballots.trusted & (ballots.tier < file)]
+    replaced = ~ballots.trusted & np.isin(ballots.pairs.codes, checked)
     history = History(
         asked,
         purpose,
         is_open,
         ~is_open & ~np.isin(np.arange(len(asked)), ballots.question),
         np.array([file] * len(rows) + [tier_of[question.key] for question in questions], int),
-        ballots[~np.isin(purpose[ballots.question], CONTROLS) & ~guessing[ballots.tier]],
+        ballots[~np.isin(purpose[ballots.question], CONTROLS) & ~guessing[ballots.tier] & ~replaced],
         verdicts_of(read_decisions(ledger), records),
         standings,
     )
@@ -112,7 +115,7 @@ def _ballots(labels: list[_Label], asked: Pairs, standings: list[Standing]) -> V
         np.array([label.handpicked for label in labels], bool),
         tier,
         np.where(trusted, 1, (1 - guesses) / (1 + (times[group] - 1) * repeats)),
-        error,
+        error * np.array([standing.may_repeat for standing in standings])[tier],
     )
 
 

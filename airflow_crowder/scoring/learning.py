@@ -22,11 +22,6 @@ _MOST_GROWTH = 100.0  # in log-odds, against overflow
 _OWN_INTERCEPT, _OWN_SLOPE = 20.0, 4.0
 # They may have been drawn by their other features too, so each counts as only part of an answer.
 _HANDPICKED_WEIGHT = 0.15
-# The prior's standard deviation for the log-odds of an untrusted tier's two error rates, around those assumed.
-_ERROR_RATES = 0.5
-# A noisy vote counts as part of an answer, or the likeliest fit gives up all certainty to explain a few wrong ones.
-_NOISY_WEIGHT = 0.35
-_WW=1
 
 
 class Fit(NamedTuple):
@@ -68,9 +63,7 @@ class Regression(NamedTuple):
         changes only the intercept and the slope (Prentice and Pyke, 1979), so they get both of their own. They
         teach what tells their yes from their no, and nothing if they all have one answer.
 
-        The error rates of ``noisy`` votes are fitted along with the weights. Were they fixed a little too low,
-        thousands of votes would teach that some of the plainest non-matches are matches. Words come
-        only after that: they are so many that they could explain every wrong vote, and leave none to error.
+        With ``noisy`` votes, words are fitted last. They are so many that they could explain every wrong vote.
         """
         ratio, sample_weight, handpicked, noisy = evidence
         own = (
@@ -79,28 +72,24 @@ class Regression(NamedTuple):
             )
             * handpicked[:, None]
         )
-        sample_weight = sample_weight * np.where(handpicked, _HANDPICKED_WEIGHT, np.where(noisy, _NOISY_WEIGHT, 1))
+        sample_weight = sample_weight * np.where(handpicked, _HANDPICKED_WEIGHT, 1)
         answers = set(ratio[handpicked & (sample_weight > 0)] > 0)
         if len(answers) == 1:  # their intercept is infinite, which the search would only approach
             sample_weight = sample_weight * ~handpicked
-        rates = 2 * int(noisy.any())
-        design = hstack([csr_array((len(ratio), rates)), self.design, csr_array(own)], format="csr")
+        design = hstack([self.design, csr_array(own)], format="csr")
         transposed, counted = design.T.tocsr(), np.tanh(abs(ratio) / 2)
 
         def loss(weights: Floats, hard: Flags, free: Flags) -> tuple[Floats, Floats]:
-            odds, gradient = self.offset + design @ weights, weights.copy()
+            odds = self.offset + design @ weights
             if self.rivals:
-                penalty, through_rivals = self.rivals.penalty(weights[rates:-2])
+                penalty, through_rivals = self.rivals.penalty(weights[:-2])
                 odds -= penalty
             losses = np.logaddexp(0, odds) - np.where(hard, (ratio > 0) * odds, np.logaddexp(0, odds + ratio))
-            slope = expit(odds) - np.where(hard, ratio > 0, expit(odds + ratio))
-            share = sample_weight * np.where(hard, counted, 1) * np.where(noisy & (free is later), _WW, 1)
-            if (soft := noisy & ~hard).any():
-                losses[soft], slope[soft], by_rates = _noisy_loss(odds[soft], ratio[soft], weights[:rates])
-                gradient[:rates] += by_rates @ share[soft]
-            gradient += transposed @ (share * slope)
+            share = sample_weight * np.where(hard, counted, 1)
+            slope = share * (expit(odds) - np.where(hard, ratio > 0, expit(odds + ratio)))
+            gradient = transposed @ slope + weights
             if self.rivals:
-                gradient[rates:-2] -= through_rivals(share * slope)
+                gradient[:-2] -= through_rivals(slope)
             return share @ losses + weights @ weights / 2, gradient * free
 
         from scipy.optimize import minimize  # slow to import, and many runs need none of it
@@ -109,13 +98,16 @@ class Regression(NamedTuple):
         later = np.zeros(len(weights), bool)
         later[-2 - self.words : -2] = noisy.any()
         # Started from a prior that is far off, the true likelihood would rather blame the people.
-        steps = [(every, ~later), (~every, ~later)] + [(~noisy, later), (~every, later)] * int(later.any())
-        with blas().limit(limits=1):  # NumPy and SciPy each have one, whose threads would fight for the cores
+        steps = [(every, ~later), (~every, ~later)]
+        if later.any():
+            steps += [(~noisy, later), (~every, later)]
+        # NumPy and SciPy each have a BLAS, and the two's threads would take the cores from each other.
+        with blas().limit(limits=1):
             for step in steps:
                 weights = minimize(loss, weights, step, "L-BFGS-B", jac=True, options={"gtol": 0.03}).x
         if len(answers) == 1:
             weights[-2] = 1 if answers.pop() else -1
-        return Fit(weights[rates:-2], own @ weights[-2:])
+        return Fit(weights[:-2], own @ weights[-2:])
 
     def held_out(self, evidence: Evidence) -> tuple[Floats, Floats]:
         """Return each pair's log-odds and its ``selection`` by cross-validation: from a fit without its votes."""
@@ -126,23 +118,6 @@ class Regression(NamedTuple):
             found = self.fit(evidence._replace(sample_weight=evidence.sample_weight * ~out))
             odds[out], selection[out] = self.logit(found.weights)[out], found.selection[out]
         return odds, selection
-
-
-def _noisy_loss(odds: Floats, ratio: Floats, shifts: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return each vote's loss, its slope in the pair's log-odds, and its (2, pairs) slopes in the ``shifts``.
-
-    :param shifts: of the rates of a false yes and of a false no, from the one rate that ``ratio`` implies.
-    """
-    false_yes, false_no = errors = expit(_ERROR_RATES * shifts[:, None] - abs(ratio))
-    match, said = expit(odds), np.where(ratio > 0, 1, -1)
-    yes = false_yes + (1 - false_yes - false_no) * match
-    chance = np.where(ratio > 0, yes, 1 - yes)
-    by_rates = _ERROR_RATES * errors * (1 - errors) * np.stack([match - 1, match])
-    return (
-        -np.log(chance),
-        said * (false_yes + false_no - 1) * match * (1 - match) / chance,
-        said * by_rates / chance,
-    )
 
 
 class Learner(Protocol):
@@ -188,9 +163,7 @@ def learn(votes: Votes, learner: Learner, surest: float = np.inf) -> TrainedMode
         odds[fitted] = held_out[fitted]
     evidence = vote_evidence(votes, pair, (odds + selection).clip(-surest, surest))
     if len(fitted):
-        judged = evidence.of(fitted)  # but the fit finds the rates of noisy votes itself
-        judged = judged._replace(ratio=np.where(alone.noisy, alone.ratio, judged.ratio))
-        columns, weights = regression.columns, regression.fit(judged).weights
+        columns, weights = regression.columns, regression.fit(evidence.of(fitted)).weights
         overfit[fitted] = regression.logit(weights) - odds[fitted]
     binding = np.sign(np.bincount(pair, signs * votes.trusted, len(codes))).astype(int)
     return TrainedModel(

@@ -14,7 +14,7 @@ from airflow_crowder.scoring.scored_pairs import ScoredPairs
 
 # A tier starts with a control per so many answers of its budget, within limits, and later keeps to that rate.
 _ANSWERS_PER_CONTROL, _FEWEST_CONTROLS, _MOST_FIRST_CONTROLS = 50, 4, 40
-_MOST_CONTROLS_IN_DOUBT = 100
+_MOST_CONTROLS_IN_DOUBT = 300
 _SURE_MATCH, _SUREST_SHARE, _FEWEST_SUREST = 0.95, 0.1, 100
 _MOST_REPEATS = 10
 _ANSWERS_PER_SAMPLE, _LARGEST_SAMPLE = 5, 100

@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
     ratio: Floats  # per pair: the log-likelihood ratio, for a match
     sample_weight: Floats  # per pair: how much its votes count in training, from 0 to 1
     handpicked: Flags  # per pair: whether any of its votes is
-    noisy: Flags  # per pair: whether all its votes come from the job's untrusted tiers
+    noisy: Flags  # per pair: whether all its votes come from tiers that may repeat their mistakes
 
     def of(self, pairs: Ints) -> "Evidence":
         return Evidence._make(field[pairs] for field in self)

@@ -14,7 +14,7 @@ _TRUSTED, _FALSE_NO, _FALSE_YES, _CROWD_PRIOR_VOTES = 0.01, 0.2, 0.1, 20
 _WORKER_PRIOR_VOTES = 5
 _SWEEPS = 50
 # Controls are easier than the questions that matter, so they can only raise the rate that is assumed.
-_LEAST_ON_HARD_PAIRS = 0.15
+_LEAST_ON_HARD_PAIRS = 0.22
 
 
 class WorkerModel(NamedTuple):
@@ -41,9 +41,8 @@ def dawid_skene(votes: Votes, pair: Ints, prior: Floats | None = None) -> Worker
     assumed_no, assumed_yes = (
         np.where(trusted, _TRUSTED, np.where(checked, checked, rate)) for rate in (_FALSE_NO, _FALSE_YES)
     )
-    # With neither a prior nor another opinion to compare it with, an untrusted vote says nothing of its worker.
-    compared = votes.trusted | (np.bincount(pair, votes.weight, pairs)[pair] > 1.1) | (prior is not None)
-    counted = votes.weight * compared
+    # That a tier agrees with its own repeats says nothing of its rates. Only a prior can judge it.
+    counted = votes.weight * ((votes.error == 0) | (prior is not None))
 
     def rate(chances: Floats, mistakes: Floats, assumed: Floats) -> Floats:
         had, made = (np.bincount(votes.worker, counted * count, workers) for count in (chances, mistakes))

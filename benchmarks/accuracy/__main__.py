@@ -21,6 +21,7 @@ from benchmarks.accuracy.changes import gaps_to_fresh
 from benchmarks.accuracy.labels import f1_with_labels
 from benchmarks.accuracy.master_data import customers, vendors
 from benchmarks.accuracy.real_votes import real_votes
+from benchmarks.accuracy.tiers import print_tiers, with_each_crowd
 from benchmarks.accuracy.trials import BUDGETS, Trial, run_trial
 from benchmarks.accuracy.unseen import HEADER, cells, print_unseen
 from benchmarks.accuracy.variations import KINDS, write_variation
@@ -87,6 +88,11 @@ def wrong(runs: Runs) -> None:
         for name, found in runs([only], error_rate=rate, trusted=trusted).items()
     ]
     print_table("Wrong answers", ["Set", "Votes wrong", "`trusted`", *HEADER[1:5]], rows)
+
+
+def tiers(runs: Runs) -> None:
+    if found := runs(UNSEEN, with_each_crowd):
+        print_tiers(found)
 
 
 def cases(runs: Runs) -> None:
@@ -158,7 +164,7 @@ def master(runs: Runs) -> None:
 
 
 SECTIONS: dict[str, Callable[[Runs], None]] = {
-    **{s.__name__: s for s in (unseen, first, thinned, labels, wrong, cases, variations)},
+    **{s.__name__: s for s in (unseen, first, thinned, labels, wrong, tiers, cases, variations)},
     **{s.__name__: s for s in (selectors, changes, terminal, master)},
     "votes": lambda _: real_votes(),
 }
