@@ -48,7 +48,8 @@ def show(figures: dict[str, Any], as_json: bool = False) -> None:
         shown = "-" if value is None else f"{round(value, 4):g}" if isinstance(value, float) else value
         shown = " to ".join(map(str, value)) if isinstance(value, list) else shown
         click.echo(f"{name.replace('_', ' '):<22} {shown}")
-    for tier in figures["tiers"] if figures.get("tiers", [])[1:] else ():
+    tiers = figures.get("tiers", [])
+    for tier in tiers if len(tiers) > 1 or any(tier["controls"] for tier in tiers) else ():
         click.echo()
         show({"tier": printable(tier["name"])} | {key: tier[key] for key in tier if key != "name"})
 

@@ -76,6 +76,9 @@ def _preview(resources: "Resources", accept: str | None) -> None:
         for side in (1, 2):
             click.echo(printable(f"  {' | '.join(row[side][:60] for row in task.rows)}"))
     click.echo(f"The next round would ask {len(tasks)} questions, at a cost of {cost:.2f}.")
+    if len(resources.job.tiers) > 1:
+        for tier, own in resources.job.by_tier([task.question for task in tasks]):
+            click.echo(printable(f"  {tier.name}: {len(own)} questions, {resources.job.cost_of(own):.2f}"))
     most = resources.ledger.accounts(resources.job).most_to_spend()
     most += resources.job.cost_of(resources.ledger.questions(State.RESERVED))
     click.echo(f"The whole run would cost at most {most.quantize(Decimal('0.01'), ROUND_UP)}.")

@@ -61,9 +61,6 @@ class CrowdSettings(Settings):
     batch_size: int | None = Field(default=None, ge=1, le=10_000)
 
     usual_batch_size: ClassVar[int] = 20  # questions per round, unless the tier or the job sets it
-    answers_at_once: ClassVar[bool] = (
-        False  # whether it answers while posting, so that large batches are quick
-    )
     outside: ClassVar[bool] = False  # whether records leave for a platform, so that the job must set `show`
 
     @model_validator(mode="after")

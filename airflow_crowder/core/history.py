@@ -35,7 +35,8 @@ class Standing(NamedTuple):
         return self.repeats > 0.97
 
 
-class Turn(NamedTuple):
+@dataclass(frozen=True)
+class Turn:
     """A tier's turn to be given at most ``count`` questions."""
 
     count: int
@@ -71,7 +72,7 @@ class History:
     """Everything that people have been asked and have said about the current records.
 
     The first five fields have one entry per question, so a pair may appear more than once. ``votes`` leaves out
-    the controls, and the tiers that seem to guess.
+    the controls, the tiers that seem to guess, and untrusted answers that a trusted tier has replaced.
     """
 
     asked: Pairs

@@ -11,6 +11,7 @@ class Stop(StrEnum):
     NOTHING_WORTH_ASKING = "nothing worth asking"
     WAITING = "waiting for people"
     NO_USABLE_ANSWERS = "no usable answers"
+    GUESSING = "no better than guesses"
     CANCELLED = "cancelled"
     NOT_APPROVED = "not approved"
 

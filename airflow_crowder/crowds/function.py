@@ -18,8 +18,6 @@ class FunctionSettings(CrowdSettings):
     function: Function
     concurrency: Concurrency = 1  # the function may not be thread-safe
 
-    answers_at_once = True
-
     @field_serializer("function", when_used="json")
     def _placeholder(self, function: Function) -> str:
         """A callable has no JSON form, and the processes that read the settings as JSON never call it."""

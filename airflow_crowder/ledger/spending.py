@@ -3,6 +3,7 @@
 import sys
 from datetime import UTC, datetime, time
 from decimal import Decimal
+from operator import add
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, func, select
@@ -71,17 +72,18 @@ class Accounts(NamedTuple):
 
     def most_to_spend(self) -> Decimal:
         """Return the most that the budgets still allow today. The dearest tier comes first to a shared cap."""
-        total = self.total
+        after = self
         for tier in sorted(self.job.tiers, key=lambda tier: -tier.cost):
-            count = max(self._replace(total=total).room(tier), 0)
-            money = count * tier.cost
-            total = Spending(
-                total.answers + count,
-                total.answers_today + count,
-                total.money + money,
-                total.money_today + money,
-            )
-        return total.money - self.total.money
+            after = after.reserving(tier, max(after.room(tier), 0))
+        return after.total.money - self.total.money
+
+    def reserving(self, tier: CrowdSettings, count: int) -> "Accounts":
+        """Return the accounts as they would be with ``count`` more questions for a tier."""
+
+        def more(spent: Spending) -> Spending:
+            return Spending._make(map(add, spent, (count, count, count * tier.cost, count * tier.cost)))
+
+        return Accounts(self.job, more(self.total), self.tiers | {tier.name: more(self.tiers[tier.name])})
 
 
 def spending(connection: Connection, job: str) -> Spending:

@@ -1,5 +1,7 @@
 """Resolving and selecting on a graph of independent edges: for ``closure``, and for a user's own resolver."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from airflow_crowder.clustering.resolvers import Closure, FunctionResolver, Resolver
@@ -50,6 +52,10 @@ class IndependentRound:
 
     def select(self, turn: Turn, executor: Executor) -> list[Selection]:
         job, graph, count = self._job, self._graph, turn.count
+        history = self._history
+        if (unsure := history.unsure & (history.tier < turn.tier)).any():
+            passed_on = np.setdiff1d(history.asked.codes[unsure], history.asked.codes[~unsure])
+            graph = replace(graph, asked=graph.asked & ~np.isin(graph.pairs.codes, passed_on))
         rng = np.random.default_rng([job.seed, len(self._history.asked)])
         if job.selector == "random":
             return [Selection(baselines.rand(self._history.asked, count, rng), Purpose.SELECTION)]

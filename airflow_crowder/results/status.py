@@ -3,6 +3,7 @@
 from airflow_crowder.core.questions import Answer
 from airflow_crowder.ledger.ledger import OPEN
 from airflow_crowder.runtime.resources import Resources, Summary, restartable
+from airflow_crowder.runtime.tiers import read_tiers
 from airflow_crowder.tables.locations import locate
 
 
@@ -34,12 +35,13 @@ def status(resources: Resources) -> Summary:
 
 
 def _tiers(resources: Resources) -> list[Summary]:
-    """Each tier's answers and spending."""
+    """Each tier's answers, spending and measured accuracy."""
     job, ledger = resources.job, resources.ledger
     votes, questions = (ledger.votes(), ledger.questions()) if ledger.entry() else ([], [])
     spent = ledger.accounts(job).tiers if questions else {}
     found = []
-    for tier, own in job.by_tier(questions):
+    _, standings = read_tiers(job, questions, votes)
+    for (tier, own), standing in zip(job.by_tier(questions), standings, strict=False):
         keys = {question.key for question in own}
         answers = [vote.answer for vote in votes if vote.question in keys]
         found.append(
@@ -51,6 +53,16 @@ def _tiers(resources: Resources) -> list[Summary]:
                 "unsure": answers.count(Answer.UNSURE),
                 "open_questions": sum(question.state in OPEN for question in own),
                 "money": float(spent[tier.name].money) if own else 0.0,
+                "checked": standing.sample[1],
+                "accuracy": _share(*standing.sample),
+                "controls": standing.controls[1],
+                "accuracy_on_controls": _share(*standing.controls),
+                "repeats_itself": standing.only_repeats,
+                "guesses": standing.useless,
             }
         )
     return found
+
+
+def _share(right: int, answers: int) -> float | None:
+    return right / answers if answers else None

@@ -1,7 +1,7 @@
 """The ledger's questions and votes, read against the current records."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,12 +40,14 @@ class _Label(NamedTuple):
     handpicked: bool = False
 
 
-def read_feedback(ledger: Ledger, job: Job, records: Records, imported: pa.Table | None) -> Feedback:
+def read_feedback(
+    ledger: Ledger, job: Job, records: Records, imported: pa.Table | None, planned: Sequence[Question] = ()
+) -> Feedback:
     """Read the ledger's votes and decisions, and the ``imported`` labels, as they bear on ``records``."""
     heard = ledger.heard()  # first, so that what arrives meanwhile is news to the next round
     decisions = count_decisions(ledger)
     votes = ledger.votes()  # before the questions, so that every vote's question is among them
-    everything = ledger.questions()
+    everything = [*ledger.questions(), *planned]
     standing = [question for question in everything if question.state != State.CANCELLED]
     left, right, binds = place(standing, records, unchanging=job.streams)
     questions = [question for question, bound in zip(standing, binds, strict=True) if bound]

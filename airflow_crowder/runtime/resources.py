@@ -1,7 +1,7 @@
 """What stages are handed, and the job's state as they read it."""
 
 import json
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from functools import wraps
 from hashlib import blake2b
@@ -11,6 +11,7 @@ from airflow_crowder.config.crowds import CrowdSettings
 from airflow_crowder.config.job import Dask, Job
 from airflow_crowder.config.settings import ledger_url
 from airflow_crowder.core.errors import InputError
+from airflow_crowder.core.questions import Question
 from airflow_crowder.core.records import Records
 from airflow_crowder.ledger.ledger import Ledger
 from airflow_crowder.parallel.cluster import DaskExecutor
@@ -92,13 +93,20 @@ class Resources:
         files = snapshot.parts["index"], snapshot.parts["text"]
         return self.keep("records", files, lambda: StoredRecords(self.snapshots, snapshot))
 
-    def feedback(self, snapshot: Snapshot) -> Feedback:
-        """Return the votes, labels and decisions on the snapshot's records."""
+    def feedback(self, snapshot: Snapshot, planned: Sequence[Question] = ()) -> Feedback:
+        """Return the votes, labels and decisions on the snapshot's records, as if ``planned`` were reserved."""
         entry = self.ledger.entry()
         labels = self.snapshots.read(snapshot, "labels") if snapshot.state.labels else None
-        state = snapshot.state.records, snapshot.state.labels, entry and entry.revision
+        state = (
+            snapshot.state.records,
+            snapshot.state.labels,
+            entry and entry.revision,
+            tuple(q.key for q in planned),
+        )
         return self.keep(
-            "feedback", state, lambda: read_feedback(self.ledger, self.job, self.records(snapshot), labels)
+            "feedback",
+            state,
+            lambda: read_feedback(self.ledger, self.job, self.records(snapshot), labels, planned),
         )
 
     def compared(self, snapshot: Snapshot) -> "Parts":

@@ -11,6 +11,7 @@ from airflow_crowder.votes.standing import chance_of_guessing, chance_of_repeati
 
 _Pair = frozenset[RecordId]
 # An untrusted tier is of no use if it has been unsure of more than this share of at least so many questions.
+# The last tier pauses the job instead.
 _MOST_UNSURE, _ANSWERS_TO_TELL = 0.9, 30
 
 
@@ -26,7 +27,8 @@ def read_tiers(
         question.key: (tier.name, tier.trusted)
         for tier, held in job.by_tier(questions)
         for question in held
-        if question.tier in ("", tier.name, tier.default_name) or tier.name.startswith(f"{question.tier} (")
+        if question.tier.partition(" (")[0]
+        in ("", tier.name.partition(" (")[0])  # "(trusted)" comes and goes
     }
     tier_of = {
         q.key: numbers.setdefault(own.get(q.key, (q.tier, bool(q.trusted))), len(numbers)) for q in questions
@@ -40,13 +42,13 @@ def read_tiers(
         if question.purpose == Purpose.SAMPLE and trust[number] and vote.answer != Answer.UNSURE:
             sample[frozenset((question.left, question.right))] = vote.answer
     return tier_of, [
-        _standing(given, {} if trusted else sample, trusted)
-        for given, trusted in zip(answers, trust, strict=True)
+        _standing(given, {} if trusted else sample, trusted, number < len(job.tiers) - 1)
+        for number, (given, trusted) in enumerate(zip(answers, trust, strict=True))
     ]
 
 
 def _standing(
-    answers: Sequence[tuple[Question, Vote]], sample: Mapping[_Pair, Answer], trusted: bool
+    answers: Sequence[tuple[Question, Vote]], sample: Mapping[_Pair, Answer], trusted: bool, passes_on: bool
 ) -> Standing:
     said: defaultdict[_Pair, list[Answer]] = defaultdict(list)
     controls: list[tuple[Answer, Answer]] = []  # each truth, and the answer
@@ -62,7 +64,7 @@ def _standing(
     known, yes, no = Counter(controls + checked), Answer.YES, Answer.NO
     guesses = chance_of_guessing((known[yes, yes], known[yes, no]), (known[no, no], known[no, yes]))
     unsure = sum(vote.answer == Answer.UNSURE for _, vote in answers)
-    if len(answers) >= _ANSWERS_TO_TELL and unsure > _MOST_UNSURE * len(answers):
+    if passes_on and len(answers) >= _ANSWERS_TO_TELL and unsure > _MOST_UNSURE * len(answers):
         guesses = 1
     return Standing(
         trusted=trusted,

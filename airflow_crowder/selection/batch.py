@@ -183,7 +183,7 @@ class Batch:
         return self._is_new(left, right)
 
     def _is_new(self, left: int, right: int) -> bool:
-        """Note a pair, and return whether it was not yet in the batch. A check needs no more, and supposes nothing."""
+        """Note a pair, and return whether it is new to the batch. That admits a check, which supposes nothing."""
         new = (left, right) not in self._pairs
         self._pairs.add((left, right))
         return new

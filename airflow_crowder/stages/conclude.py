@@ -5,6 +5,7 @@ from airflow_crowder.ledger.ledger import OPEN
 from airflow_crowder.results.export import published
 from airflow_crowder.runtime.open_questions import pause_reason
 from airflow_crowder.runtime.resources import Resources, Summary, restartable
+from airflow_crowder.runtime.tiers import read_tiers
 from airflow_crowder.stages.select import target_reached
 from airflow_crowder.tables.locations import stamp
 
@@ -28,10 +29,21 @@ def conclude(resources: Resources, heard: int | None = None) -> Summary:
         stop = Stop.TARGET_REACHED
     elif not ledger.accounts(job).has_room:
         stop = Stop.BUDGET_SPENT
+    elif _only_guessers_are_left(resources):
+        stop = Stop.GUESSING
     else:
         stop = Stop.NOTHING_WORTH_ASKING
     ledger.note_stop(stop)
     return {"stop_reason": stop.value}
+
+
+def _only_guessers_are_left(resources: Resources) -> bool:
+    job, ledger = resources.job, resources.ledger
+    accounts, votes = ledger.accounts(job), ledger.votes()
+    _, standings = read_tiers(job, ledger.questions(), votes)
+    return all(
+        found.useless for tier, found in zip(job.tiers, standings, strict=False) if accounts.room(tier) > 0
+    )
 
 
 def input_changed(locations: list[str], loaded_stamp: str | None) -> bool:

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from airflow_crowder.config.crowds import CrowdSettings
 from airflow_crowder.config.job import Job
@@ -63,6 +64,8 @@ def _turn(resources: Resources, tier: CrowdSettings, planned: Sequence[Question]
     """Return how many questions a tier may get now, and on what terms."""
     job, ledger, tiers = resources.job, resources.ledger, resources.job.tiers
     accounts, place = ledger.accounts(job), tiers.index(tier)
+    for other, own in job.by_tier(planned):
+        accounts = accounts.reserving(other, len(own))
     waiting = [len(own) for _, own in job.by_tier([*ledger.questions(*OPEN), *planned])]
     room, allowance = accounts.room(tier), accounts.allowance(tier)
     # Its answers are worth most once the earlier tiers have done what they can.
@@ -93,12 +96,16 @@ def _next_questions(
     if turn.count <= 0:
         return []
     # Before training: a pair answered meanwhile would be neither open nor known to the model, and be asked again.
-    feedback = resources.feedback(resources.loaded())
+    feedback = resources.feedback(resources.loaded(), planned)
     standings = feedback.history.standings
     if standings[turn.tier].useless:
-        log.warning("The tier %r is not asked, as its answers are no better than guesses.", tier.name)
+        log.warning(
+            "The crowd %r is no longer asked, as its answers are no better than guesses. "
+            "Once it is repaired, give it a new `name` to have it measured afresh.",
+            tier.name,
+        )
         return []
-    turn = turn._replace(price=_relative_price(job, standings, turn.tier))
+    turn = replace(turn, price=_relative_price(job, standings, turn.tier))
     if target_reached(job, snapshot := trained(resources)):
         return []
     records = resources.records(snapshot)

@@ -1,5 +1,6 @@
 """A job with several crowds: whose budget an answer counts against, and who waits for whom."""
 
+from collections import Counter
 from dataclasses import asdict
 
 import pytest
@@ -8,13 +9,14 @@ from airflow_crowder import Job, run, status
 from airflow_crowder.api import open_job
 from airflow_crowder.config.job_file import load_job
 from airflow_crowder.core.errors import InputError
-from airflow_crowder.core.questions import State
-from airflow_crowder.pipeline.rounds import run_steps
+from airflow_crowder.core.questions import Answer, Purpose, State
+from airflow_crowder.pipeline.rounds import run_steps, update_table
 from airflow_crowder.pipeline.steps import Step
 from airflow_crowder.pipeline.watch import Wait, a_tier_is_done
 from airflow_crowder.report.page import render_report
 from airflow_crowder.review.views import queue
 from airflow_crowder.stages.cancel import cancel_questions
+from airflow_crowder.stages.select import preview_questions, select_questions
 
 SIMULATED = {"kind": "simulated", "truth": "truth.csv"}
 
@@ -73,7 +75,7 @@ def test_answers_keep_their_trust_and_budget_when_the_list_changes(write_job):
     run(write_job(crowd=[model(10), experts], budget=None))
     assert per_tier(job) == [10, 4]
     trust = trust_of_votes(job)
-    assert trust == [True] * 4 + [False] * 10
+    assert trust == [True] * 4 + [False] * 6  # and four controls
     for crowd, answers in (([experts, model(10, name="new")], [4, 10]), ([experts], [4])):
         run(write_job(crowd=crowd, budget=None))
         assert (per_tier(job), trust_of_votes(job)) == (answers, trust)
@@ -101,3 +103,79 @@ def test_other_processes_know_the_tiers_by_the_same_names():
 def test_a_bad_list_is_refused(write_job, crowd, message):
     with pytest.raises(InputError, match=message):
         load_job(write_job(crowd=crowd, budget=None))
+
+
+def asked(job):
+    """Per tier, its questions with their answers."""
+    with open_job(job) as resources:
+        said = {vote.question: vote.answer for vote in resources.ledger.votes()}
+        by_tier = resources.job.by_tier(resources.ledger.questions())
+        return [[((q.left, q.right), q.purpose, said.get(q.key)) for q in own] for _, own in by_tier]
+
+
+@pytest.fixture(params=["constrained", "mcmc"])
+def write_tiers(request, write_job):
+    def write(*crowd):
+        return write_job(crowd=list(crowd), budget=None, batch_size=None, resolver=request.param)
+
+    return write
+
+
+def test_people_get_what_the_model_is_unsure_of_and_a_sample_that_measures_it(write_tiers):
+    run(job := write_tiers(model(40, consistent=True, unsure_rate=0.4), people(10, **SIMULATED)))
+    first, second = asked(job)
+    unsure = {pair for pair, _, answer in first if answer == Answer.UNSURE}
+    assert unsure & {pair for pair, _, _ in second}, [(why, pair in unsure) for pair, why, _ in second]
+    assert all(times == 1 for pair, times in Counter(pair for pair, _, _ in first).items() if pair in unsure)
+    sample = {pair for pair, purpose, _ in second if purpose == Purpose.SAMPLE}
+    assert sample <= {pair for pair, _, _ in first} - unsure
+    assert (per_tier(job, "checked"), per_tier(job, "accuracy")) == ([len(sample), 0], [1, None])
+    assert per_tier(job, "unsure") == [len(unsure), 0]
+    with open_job(job) as resources:
+        assert f"{len(sample)} of {len(sample)}, too few to tell" in render_report(resources)
+
+
+@pytest.mark.parametrize("errs", [{"false_yes_rate": 1}, {"error_rate": 0.5}], ids=["yes", "random"])
+def test_a_model_that_guesses_changes_nothing_and_stops_being_paid(write_tiers, errs):
+    before = run(write_tiers(model(0)))
+    after = run(job := write_tiers(model(1000, consistent=True, **errs)))
+    assert (per_tier(job, "guesses"), status(job)["stop_reason"]) == ([True], "no better than guesses")
+    assert per_tier(job)[0] <= 200
+    assert entities(after) == entities(before)
+    spent = per_tier(job)
+    run(job)
+    assert per_tier(job) == spent
+    run(job := write_tiers(model(spent[0] + 5, name="repaired")))
+    assert (per_tier(job), per_tier(job, "guesses")) == ([spent[0] + 5], [False])
+
+
+def entities(table):
+    return {frozenset(ids) for _, ids in table.groupby("entity_id").id}
+
+
+def test_a_waiting_tier_holds_up_no_round_of_the_one_before_it(write_tiers):
+    run(job := write_tiers(model(30, batch_size=5, unsure_rate=0.4), people(9)))
+    assert per_tier(job) == [30, 0]
+    assert status(job)["stop_reason"] == "waiting for people"
+    with open_job(job) as resources:
+        order = [question.trusted for question in resources.ledger.questions()]
+    assert order.index(True) < 20  # the model went on after people had their first question
+
+
+@pytest.mark.parametrize("answers", [0, 20])
+def test_a_dry_run_lists_what_each_tier_is_then_asked(write_job, answers):
+    run(write_job(crowd=[model(answers, unsure_rate=0.4)], budget=None))
+    job = write_job(crowd=[model(40, unsure_rate=0.4), people(30)], budget={"money": 2.025})
+    with open_job(job) as resources:
+        update_table(resources)
+        shown = [(task.question.key, task.question.tier) for task in preview_questions(resources)]
+        select_questions(resources)
+        assert shown == [(q.key, q.tier) for q in resources.ledger.questions(State.RESERVED)]
+    assert len({tier for _, tier in shown}) == (2 if answers else 1)
+
+
+def test_under_closure_people_get_what_the_model_is_unsure_of(write_job):
+    crowd = [model(10, unsure_rate=1, trusted=True), people(5)]
+    run(job := write_job(crowd=crowd, budget=None, resolver="closure"))
+    first, second = ({pair for pair, _, _ in own} for own in asked(job))
+    assert first & second
