@@ -64,8 +64,9 @@ class Selector:
         disputed = overruled[self._askable(overruled, turn, _MOST_FOR_A_CONTRADICTION)]
         batch.fill(_for(Purpose.SECOND_OPINION, disputed), count)
 
-        open_links = self._askable(links.pairs, turn, _MOST_QUESTIONS_PER_PAIR)
-        passed_on = np.isin(links.pairs.codes, history.asked.codes[history.tier < turn.tier])
+        questions = self._questions(turn)
+        open_links = self._askable(questions, turn, _MOST_QUESTIONS_PER_PAIR)
+        passed_on = np.isin(questions.codes, history.asked.codes[history.tier < turn.tier])
         if turn.early:
             open_links &= passed_on
         merges = rng.permutation(np.flatnonzero(open_links & links.inner & ~links.voted))
@@ -88,7 +89,7 @@ class Selector:
         ranked = ranked[np.argsort(~self.clustering.waiting[ranked], kind="stable")]
         best = (
             (*pair, Purpose.SECOND_OPINION if voted else Purpose.SELECTION)
-            for pair, voted in zip(links.pairs[ranked], links.voted[ranked], strict=True)
+            for pair, voted in zip(questions[ranked], links.voted[ranked], strict=True)
         )
         # Alone, routine audits would keep a job asking for ever.
         audits = count // 3 if self.audit_more else audits_due(history, turn) if len(ranked) else 0
@@ -102,6 +103,22 @@ class Selector:
                     break
         batch.fill(best, batch.room)
         return batch
+
+    def _questions(self, turn: Turn) -> Pairs:
+        """Per link, its own pair, or else one between the same two entities that an earlier tier was unsure of."""
+        history, links, labels = self.history, self.clustering.links, self.clustering.labels
+        unsure = history.asked[history.unsure & (history.tier < turn.tier)]
+        unsure = unsure[self._askable(unsure, turn, 1) & (labels[unsure.left] != labels[unsure.right])]
+        if not len(unsure):
+            return links.pairs
+        theirs, ours = (
+            Pairs.between(len(labels), labels[pairs.left], labels[pairs.right])
+            for pairs in (unsure, links.pairs)
+        )
+        codes, first = np.unique(theirs.codes, return_index=True)
+        at = Pairs.from_codes(len(labels), codes).find(ours)
+        chosen = np.where((at >= 0) & ~links.voted, unsure.codes[first[at]], links.pairs.codes)
+        return Pairs.from_codes(links.pairs.size, chosen)
 
     def _check_tiers(self, batch: "Batch", turn: Turn, rng: np.random.Generator) -> None:
         """Add the controls, repeats and sample that are due."""

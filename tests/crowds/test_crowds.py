@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -12,6 +13,7 @@ from airflow_crowder import CrowderError, InputError, crowds, load_job, run, sta
 from airflow_crowder.api import open_job
 from airflow_crowder.config.crowds import KINDS
 from airflow_crowder.crowds.function import FunctionSettings
+from airflow_crowder.crowds.hardness import Hardness
 from tests.support.processes import crowder
 
 
@@ -143,3 +145,16 @@ def test_the_simulated_crowd_errs_at_its_rates(write_job, tmp_path, rates, on_ma
         same = {q.key: entity[q.left.id] == entity[q.right.id] for q in resources.ledger.questions()}
         seen = {(same[vote.question], vote.answer) for vote in resources.ledger.votes()}
     assert seen == {(True, on_match), (False, on_other)}
+
+
+def test_hard_pairs_are_matches_that_look_unlike_and_others_that_look_alike():
+    class Closeness:
+        def between(self, left, right):
+            return 1 - abs(place[left] - place[right])[:, None]
+
+    place = np.column_stack([np.zeros(100), np.linspace(0, 1, 100)]).ravel()
+    hardness = Hardness(np.arange(200) // 2, Closeness())
+    matches = [hardness(record, record + 1) for record in range(0, 200, 2)]
+    assert matches == sorted(matches)
+    assert (matches[0], np.mean(matches), matches[-1]) == pytest.approx((0, 1, 3), abs=0.03)
+    assert (hardness(0, 2), hardness(0, 199)) == pytest.approx((3, 0), abs=0.1)

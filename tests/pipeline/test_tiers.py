@@ -121,11 +121,22 @@ def write_tiers(request, write_job):
     return write
 
 
-def test_people_get_what_the_model_is_unsure_of_and_a_sample_that_measures_it(write_tiers):
+def test_people_get_the_very_pairs_that_the_model_is_unsure_of(write_tiers):
+    table = run(job := write_tiers(model(20, unsure_rate=1), people(12, **SIMULATED)))
+    first, second = asked(job)
+    assert {pair for pair, _, _ in first} & {pair for pair, _, _ in second}
+    entity = table.set_index("id").entity_id
+    unsure, refused = (
+        {pair: frozenset(entity[record.id] for record in pair) for pair, _, said in own if said != Answer.YES}
+        for own in (first, second)
+    )
+    assert all(pair in unsure for pair, between in refused.items() if between in unsure.values())
+
+
+def test_people_get_a_sample_that_measures_the_model(write_tiers):
     run(job := write_tiers(model(40, consistent=True, unsure_rate=0.4), people(10, **SIMULATED)))
     first, second = asked(job)
     unsure = {pair for pair, _, answer in first if answer == Answer.UNSURE}
-    assert unsure & {pair for pair, _, _ in second}, [(why, pair in unsure) for pair, why, _ in second]
     assert all(times == 1 for pair, times in Counter(pair for pair, _, _ in first).items() if pair in unsure)
     sample = {pair for pair, purpose, _ in second if purpose == Purpose.SAMPLE}
     assert sample <= {pair for pair, _, _ in first} - unsure
