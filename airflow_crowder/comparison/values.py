@@ -43,7 +43,8 @@ def values_of(column: pa.ChunkedArray, clean: Callable[[pa.Array], pa.Array]) ->
     cells = column.combine_chunks().dictionary_encode()
     distinct = cells.dictionary
     parts = threaded(
-        lambda span: clean(distinct[span]).cast(pa.large_string()),
+        # Each part is a copy, since some of Arrow's functions garble a slice.
+        lambda span: clean(pa.concat_arrays([distinct[span]])).cast(pa.large_string()),
         spans(len(distinct), _CELLS_AT_ONCE),
         len(distinct) * _SECONDS_PER_CELL,
     )

@@ -1,6 +1,7 @@
 """The compiled edit counts and sorting, against the libraries that do the same more slowly."""
 
 import random
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -8,8 +9,11 @@ import pytest
 from rapidfuzz.distance import OSA, Prefix
 
 from airflow_crowder.comparison import values
+from airflow_crowder.comparison.field import field_class
+from airflow_crowder.config.kinds import KINDS
 from airflow_crowder.text.edits import edit_counts, shared_start
 from airflow_crowder.text.strings import sort_order
+from tests.support.texts import scribbles
 
 
 def texts_of(alphabet, seed=0):
@@ -38,3 +42,14 @@ def test_a_column_that_is_cleaned_in_parts_has_each_value_once(monkeypatch):
     found = values.values_of(pa.chunked_array([cells]), pa.compute.ascii_lower)
     assert found.texts.to_pylist() == sorted({cell.lower() for cell in cells})
     assert found.texts.take(found.value).to_pylist() == [cell.lower() for cell in cells]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_cleans_the_same_in_parts(kind, monkeypatch):
+    cells = pa.chunked_array([texts_of("abAB")[:300] + ["Dr Ann Lee jun.", "12 Mill Road"] + scribbles(100)])
+    clean = partial(field_class(kind).clean, cell_format="")
+    whole = values.values_of(cells, clean)
+    monkeypatch.setattr(values, "_CELLS_AT_ONCE", 100)
+    parted = values.values_of(cells, clean)
+    assert parted.texts.equals(whole.texts)
+    assert (parted.value == whole.value).all()
