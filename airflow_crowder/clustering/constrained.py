@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from airflow_crowder.clustering.constraints import OVERRULED, Groups, bind, roots, singletons
-from airflow_crowder.clustering.linkage import agglomerate
+from airflow_crowder.clustering.linkage_in_parts import agglomerate_in_parts
 from airflow_crowder.clustering.links import Links, find_links
 from airflow_crowder.core.arrays import Flags, Floats, Ints, Labels
 from airflow_crowder.core.constraints import Constraints
@@ -45,7 +45,7 @@ def resolve(
     probability = expit(net + scored.evidence)
 
     groups, held, overruled = apply_verdicts(scored, constraints)
-    bundles = agglomerate(
+    bundles = agglomerate_in_parts(
         groups, pairs, net - margin, scored.evidence, _quality(scored, net, probability), scored.identical
     )
     bundles, inner = bundles._replace(linkage=bundles.linkage + margin), bundles.joined.copy()

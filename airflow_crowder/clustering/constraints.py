@@ -38,11 +38,17 @@ def singletons(constraints: Constraints, separations: int) -> Groups:
     sources = np.zeros((size, (source.max(initial=-1) + 64) // 64), np.int64)
     bound = np.flatnonzero(source >= 0)
     sources[bound, source[bound] // 64] = np.int64(1) << source[bound] % 64
+    return alone(sources, constraints.identifiers.copy(), separations)
+
+
+def alone(sources: Ints, identifiers: Ints, separations: int = 0) -> Groups:
+    """Do as ``singletons`` does, given those two fields of ``Groups``."""
+    size = len(sources)
     return Groups(
         np.arange(size),
         np.ones(size, np.int64),
         sources,
-        constraints.identifiers.copy(),
+        identifiers,
         _no_codes(),
         np.full(size, -1),
         np.empty(2 * separations, np.int64),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airflow_crowder.comparison.cells import cleaned, format_of, origin_of
 from airflow_crowder.comparison.field import Field, field_class
@@ -17,7 +18,8 @@ from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.executor import Executor, PickledWithoutCache, spans
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.inverted_index import ALL_TERMS, Index, Postings, index_for
-from airflow_crowder.text.strings import sort_order
+from airflow_crowder.text.lexicon import Lexicon
+from airflow_crowder.text.strings import as_bytes, sort_order
 from airflow_crowder.text.terms import WORDS, Counts, Terms, terms_of
 
 NGRAM, _ROWS_AT_ONCE = 4, 30_000
@@ -143,18 +145,25 @@ def update_corpus(earlier: Corpus, text: pa.Table, position: Ints, store: ArrayS
 
     :param position: Per record of ``text``, its position in ``earlier``, or -1 if it is new or has changed.
     """
-    new, values, fields = np.flatnonzero(position < 0), [], []
-    origin = origin_of(text)
-    for column, handle in zip(earlier.columns, earlier.values, strict=True):
+    new, origin = np.flatnonzero(position < 0), origin_of(text)
+
+    def updated(number: int) -> Field | None:
+        column = earlier.columns[number]
         kind, cells = field_class(column.kind), text[column.name]
         added = cleaned(kind, cells.take(new), origin.take(new), column.cell_format)
-        values.append(Values(**handle.read()).updated(position, added))
-        fields.append(kind(values[-1]))
-        if (format_of(kind, cells, origin), fields[-1].layout) != (column.cell_format, column.layout):
-            return None
+        field = kind(Values(**earlier.values[number].read()).updated(position, added))
+        return (
+            field
+            if (format_of(kind, cells, origin), field.layout) == (column.cell_format, column.layout)
+            else None
+        )
+
+    fields = list(filter(None, threaded(updated, range(len(earlier.columns)), len(text) * SECONDS_PER_PASS)))
+    if len(fields) < len(earlier.columns):
+        return None
     brief = _updated(earlier.brief, position, joined(brief_fields(fields), new))
     whole = store.put("brief", brief._asdict()), *map(store.share, earlier.whole[1:])
-    return Corpus(earlier.columns, [store.put("values", some._asdict()) for some in values], whole)
+    return Corpus(earlier.columns, [store.put("values", field.values._asdict()) for field in fields], whole)
 
 
 def _clean(
@@ -194,8 +203,10 @@ def _updated(earlier: BriefTexts, position: Ints, added: pa.Array) -> BriefTexts
     rows, now = position.copy(), np.full(len(texts), -1, np.int32)
     rows[new] = np.arange(len(earlier.texts), len(texts))
     now[rows] = np.arange(len(rows))
-    nearly_sorted = np.append(earlier.order, rows[new])  # which sorts several times faster
-    order = now[nearly_sorted[sort_order(texts.take(nearly_sorted))]]
+    by_text = sort_order(added)
+    after_equals = pc.binary_replace_slice(added.take(by_text), 2**40, 2**40, "\0")
+    place, _ = Lexicon(as_bytes(earlier.texts), earlier.order).places(as_bytes(after_equals))
+    order = now.take(np.insert(earlier.order, place, len(earlier.texts) + by_text))
     return BriefTexts(
         texts.take(rows), order[order >= 0], np.where(position < 0, -1, earlier.origin[position])
     )

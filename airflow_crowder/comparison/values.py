@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.executor import spans
 from airflow_crowder.core.threads import threaded
-from airflow_crowder.text.strings import sort_order
+from airflow_crowder.text.lexicon import Lexicon
+from airflow_crowder.text.strings import as_bytes, sort_order
 
 _CELLS_AT_ONCE, _SECONDS_PER_CELL = 100_000, 1e-6
 
@@ -31,11 +32,18 @@ class Values(NamedTuple):
 
         :param position: Per current record, its position in this column, or -1 for the next record of ``new``.
         """
-        value, texts = np.append(self.value, np.int32(0))[position], pa.concat_arrays([self.texts, new.texts])
-        value[position < 0] = len(self.texts) + new.value
-        used = np.zeros(len(texts), bool)
-        used[0] = used[value] = True
-        return _encoded(texts.filter(used), (np.cumsum(used) - 1)[value])
+        order, texts = np.arange(len(self.texts), dtype=np.int32), pa.concat_arrays([self.texts, new.texts])
+        place, known = Lexicon(as_bytes(self.texts), order).places(as_bytes(new.texts))
+        value, appended = np.append(self.value, np.int32(0))[position], np.arange(len(self.texts), len(texts))
+        value[position < 0] = np.where(known, place, appended)[new.value]
+        used, rank = (
+            np.bincount(np.append(value, 0), minlength=len(texts)) > 0,
+            np.empty(len(texts), np.int32),
+        )
+        order = np.insert(order, place, appended)
+        order = order[used[order]]
+        rank[order] = np.arange(len(order))
+        return Values(texts.take(order), rank.take(value))
 
 
 def values_of(column: pa.ChunkedArray, clean: Callable[[pa.Array], pa.Array]) -> Values:

@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from airflow_crowder.blocking import shared_words
-from airflow_crowder.comparison.corpus import build_corpus
+from airflow_crowder.comparison.corpus import build_corpus, update_corpus
+from airflow_crowder.core.array_store import IN_MEMORY
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import IN_PROCESS
 from airflow_crowder.scoring import scorer
@@ -87,3 +88,18 @@ def test_a_wide_table_comes_out_the_same_in_parts(monkeypatch):
     assert parted.features.of(everything) == pytest.approx(whole.features.of(everything), abs=1e-3)
     assert len(parted.features.levels.lengths) > 1
     assert sum(parted.features.levels.lengths) == len(parted.pairs)
+
+
+def test_an_updated_corpus_is_sorted_as_a_fresh_one():
+    kinds, position = {"surname": "surname", "city": "area"}, np.arange(100, 2000)
+    position[position >= 1500] = position[::7] = -1
+    earlier = build_corpus(PEOPLE[:1500], kinds, IN_PROCESS, 0)
+    table = PEOPLE.take(np.arange(100, 2000))
+    updated, fresh = (
+        update_corpus(earlier, table, position, IN_MEMORY),
+        build_corpus(table, kinds, IN_PROCESS, 0),
+    )
+    assert updated.brief.texts.take(updated.brief.order).equals(fresh.brief.texts.take(fresh.brief.order))
+    for ours, theirs in zip(updated.fields, fresh.fields, strict=True):
+        assert ours.texts.equals(theirs.texts)
+        assert (ours.value == theirs.value).all()

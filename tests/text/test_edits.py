@@ -46,7 +46,7 @@ def test_a_column_that_is_cleaned_in_parts_has_each_value_once(monkeypatch):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_cleans_the_same_in_parts(kind, monkeypatch):
-    cells = pa.chunked_array([texts_of("abAB")[:300] + ["Dr Ann Lee jun.", "12 Mill Road"] + scribbles(100)])
+    cells = pa.chunked_array([[*texts_of("abAB")[:300], "Dr Ann Lee jun.", "12 Mill Road", *scribbles(100)]])
     clean = partial(field_class(kind).clean, cell_format="")
     whole = values.values_of(cells, clean)
     monkeypatch.setattr(values, "_CELLS_AT_ONCE", 100)
