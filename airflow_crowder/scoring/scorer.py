@@ -230,9 +230,12 @@ def _score(scorer: Scorer, task: tuple[Part, Parameters | None]) -> ScoredPart:
     weight, kept = weigh(scorer.corpus.fields, vectors, fitted.statistics), np.ones(len(pairs), bool)
     if scorer.prunes_hard and not isinstance(part, Pairs):
         # Of the other records' pairs only a few are here, and the best of those need not be good.
-        enough, rows = np.full(pairs.size, HOPELESS, np.float32), scorer.rows_of(part)
-        enough[rows] = best_per_record(pairs, weight, -np.inf)[rows].clip(max=HOPELESS)
-        kept = weight >= np.minimum(enough[pairs.left], enough[pairs.right])
+        records, ends = np.unique(np.stack([pairs.left, pairs.right]), return_inverse=True)
+        best = best_per_record(Pairs.between(len(records), *ends), weight, -np.inf).clip(max=HOPELESS)
+        enough = np.where(
+            np.isin(records, scorer.rows_of(part), assume_unique=True, kind="sort"), best, HOPELESS
+        )
+        kept = weight >= enough[ends].min(axis=0)
     scores = Scores(pairs.codes, weight, vectors.measure(WHOLE, "letters"), vectors.identical)
     levels = scorer.store.put("measures", {"levels": vectors.levels[kept].ravel()})
     return ScoredPart(scores.take(kept), levels, fitted)
