@@ -57,7 +57,9 @@ def scheduler(folder: str, against: Path | None, **_: object) -> Rows:
 def later_answers(folder: str, **_: object) -> Rows:
     case = Case(folder, "products", 25_000)
     yield [case.name, "The first 300", "700 to 1,000", "Ratio", "Answers in all"]
-    _loading, first, _between, last = (command("run", case.job("job", n)) for n in (0, 300, 700, 1000))
+    title = [case.records.columns[0]]  # with the other columns, a hundred answers leave nothing to ask
+    jobs = (case.job("job", answers, fields=title) for answers in (0, 300, 700, 1000))
+    _loading, first, _between, last = (command("run", job) for job in jobs)
     answers = each.crowder.status(case.folder / "job.yaml")["answers"]
     yield ["Seconds", f"{first:.1f}", f"{last:.1f}", f"{last / first:.2f}", f"{answers:,}"]
 
