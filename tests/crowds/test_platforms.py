@@ -15,8 +15,8 @@ from airflow_crowder.stages.load import load
 from airflow_crowder.stages.post import post_questions
 from airflow_crowder.stages.select import select_questions
 from tests.crowds.test_contract import do, spent, votes
+from tests.support.forks import crowder
 from tests.support.people import SpreadsheetUsers, Turkers, job_for
-from tests.support.processes import crowder
 
 
 def test_an_outside_platform_needs_the_list_of_shown_fields():

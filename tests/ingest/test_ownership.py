@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from airflow_crowder import InputError, run, status
-from tests.support.processes import crowder
+from tests.support.forks import crowder
 from tests.support.tables import read, replayed
 
 

@@ -12,7 +12,7 @@ from airflow_crowder.ledger.decisions import Action
 from airflow_crowder.pipeline.forget import forget
 from airflow_crowder.stages.publish import publish
 from airflow_crowder.stewardship.decisions import decide
-from tests.support.processes import crowder
+from tests.support.forks import crowder
 from tests.support.tables import as_excel_saves, binding_answers, read, replayed
 
 

@@ -21,8 +21,8 @@ from airflow_crowder.report.page import render_report
 from airflow_crowder.results.copies import noting_copy
 from airflow_crowder.results.export import export
 from tests.support import kills
+from tests.support.forks import crowder
 from tests.support.people import Turkers, job_for, people  # noqa: F401
-from tests.support.processes import crowder
 
 # ruff: noqa: F811
 

@@ -13,7 +13,7 @@ from airflow_crowder.core.metrics import pairwise
 from airflow_crowder.demo.suppliers import generate_suppliers
 from benchmarks.accuracy.generated import households
 from benchmarks.scale.people import people
-from tests.support.processes import crowder
+from tests.support.forks import crowder
 from tests.support.typos import mistyped
 
 FIRMS = ["Borealis Shipping", "Cobalt Foods", "Dunmore Textiles", "Eastgate Steel", "Foxglove Printing"]

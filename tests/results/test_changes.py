@@ -12,7 +12,7 @@ from airflow_crowder.ledger.decisions import Action, undo_decision
 from airflow_crowder.pipeline.rounds import run_rounds
 from airflow_crowder.stewardship.decisions import decide
 from tests.support import kills
-from tests.support.processes import crowder
+from tests.support.forks import crowder
 
 
 @pytest.fixture

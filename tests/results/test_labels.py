@@ -6,7 +6,7 @@ from airflow_crowder import InputError, Job, evaluate, export, run, status
 from airflow_crowder.api import open_job
 from airflow_crowder.presets.stored import from_parts
 from airflow_crowder.scoring.mapping import Mapping
-from tests.support.processes import crowder
+from tests.support.forks import crowder
 
 NAMES = ["Acme Corp"] * 3 + ["Borealis Shipping", "Cobalt Foods", "Dunmore Textiles"]
 

@@ -15,7 +15,7 @@ from airflow_crowder.results.result import Result
 from airflow_crowder.stewardship.decisions import decide, list_decisions
 from airflow_crowder.stewardship.explain import explain
 from airflow_crowder.stewardship.preview import preview, preview_undo
-from tests.support.processes import crowder
+from tests.support.forks import crowder
 
 NAMES = ["Acme Corp"] * 3 + ["Borealis Shipping", "Cobalt Foods", "Cobalt Foods"]
 

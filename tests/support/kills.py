@@ -1,6 +1,5 @@
 """Running stages in a process that is killed just before or after a commit or a call to a platform."""
 
-import multiprocessing
 import os
 import signal
 from contextlib import contextmanager
@@ -12,35 +11,11 @@ from botocore.client import BaseClient
 from airflow_crowder.api import open_job
 from airflow_crowder.ledger.database import Database
 from airflow_crowder.tables.locations import File
-
-_processes = multiprocessing.get_context("forkserver")
-_ours = [
-    "api",
-    "pipeline.rounds",
-    "presets.default",
-    "presets.paper",
-    "presets.stream",
-    "crowds.conservative",
-    "crowds.spreadsheet",
-    "crowds.mturk",
-    "crowds.label_studio",
-]
-_theirs = [
-    "boto3",
-    "botocore.client",
-    "httpcore",
-    "openpyxl",
-    "pandas",
-    "pytest",
-    "sqlalchemy.dialects.sqlite",
-]
-_processes.set_forkserver_preload([*(f"airflow_crowder.{name}" for name in _ours), *_theirs])
+from tests.support.forks import fork
 
 
 def start(job, stage, kill_at=None):
-    process = _processes.Process(target=_run, args=(job, stage, kill_at, dict(os.environ)))
-    process.start()
-    return process
+    return fork(_run, job, stage, kill_at)
 
 
 def killed(job, stage, step):
@@ -51,8 +26,7 @@ def killed(job, stage, step):
     return process.exitcode != 0
 
 
-def _run(job, stage, kill_at, environment):
-    os.environ.update(environment)
+def _run(job, stage, kill_at):
     steps = count()
 
     @contextmanager
