@@ -14,6 +14,7 @@ from airflow_crowder.ledger.decisions import Action
 from airflow_crowder.scoring.scorer import LARGE_TABLE
 from airflow_crowder.stewardship.field_weights import field_weights
 from airflow_crowder.stewardship.preview import preview
+from airflow_crowder.streaming.parts import ITEMS_PER_PART
 
 Tables = tuple[pa.Table, pa.Table]  # records and their truth
 
@@ -44,7 +45,7 @@ def main(folder: Path) -> None:
         records = suppliers[0].to_pandas()
         steward(job := resolved(folder, f"table{entities}", suppliers))
         match(job, records[:20].drop(columns="id"))
-    steward(resolved(folder, "stream", generate_mentions(2000), resolver="mcmc"))
+    steward(resolved(folder, "stream", generate_mentions(2 * ITEMS_PER_PART), resolver="mcmc"))
     resolved(folder, "paper", generate_suppliers(60), trusted=True, preset="paper")
 
     sources = [{"name": name, "location": folder / f"{name}.csv"} for name in ("ours", "reference")]

@@ -28,6 +28,6 @@ def test_the_versions_agree():
 @pytest.mark.integration
 def test_the_script_that_warms_the_image_publishes_each_of_its_jobs(tmp_path):
     main = runpy.run_path(str(ROOT / "docker/warm.py"))["main"]
-    main.__globals__["LARGE_TABLE"] = 200
+    main.__globals__.update(LARGE_TABLE=200, ITEMS_PER_PART=200)
     main(tmp_path)
     assert len(list(tmp_path.glob("*/entities.parquet"))) == 5

@@ -37,9 +37,9 @@ def review(folder: str, **_: object) -> Rows:
     yield ["5,000 people", "Median seconds", "Most"]
     case, times = Case(folder, "people", 5000), []
     for batch in range(3):
-        job = case.job(f"batch{batch}", 9, crowd="review", seed=batch)
+        job = case.job(f"batch{batch}", 20, crowd="review", seed=batch)
         with each.page_of(job) as client:
-            each.answer(client, 9)
+            each.answer(client, 20)
             times.append(each.seconds(each.until_published, job))
     yield ["From the last answer to the table", f"{median(times):.1f}", f"{max(times):.1f}"]
 

@@ -16,6 +16,8 @@ from playwright.sync_api import expect
 from airflow_crowder import export, load_job, run, status
 from airflow_crowder.api import open_job
 from airflow_crowder.demo.suppliers import generate_suppliers
+from airflow_crowder.pipeline.rounds import run_steps
+from airflow_crowder.pipeline.steps import Step
 from tests.support.airflow_servers import Dag, airflow_servers
 from tests.support.people import Annotators, SpreadsheetUsers
 from tests.support.processes import crowder, wait_for
@@ -88,7 +90,11 @@ def world(tmp_path_factory, data, dask_address, postgres, label_studio):
     cora = {"records": str(data / "cora/records.csv"), "budget": {"answers": 300}, "batch_size": 150}
     simulated = {"kind": "simulated", "truth": str(data / "cora/truth.csv")}
     write_job(dags, "cora", **cora, crowd=simulated | {"delay_seconds": 25}, ledger=ledger)
-    alone = run(write_job(root, "cora", **cora, crowd=simulated))
+    with open_job(write_job(root, "cora", **cora, crowd=simulated)) as resources:
+        # Entity ids follow from the versions, so publish each round, as for people.
+        while not run_steps(resources, Step.LOAD, Step.CONCLUDE)["stop_reason"]:
+            pass
+    alone = export(root / "cora.yaml")
     write_job(dags, "page", budget={"answers": 12}, batch_size=3, ledger=ledger)
     write_job(dags, "late", crowd="label_studio", show=["name"], budget={"answers": 30}, batch_size=11)
     for name in ("by_clock", "by_asset"):
