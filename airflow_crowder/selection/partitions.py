@@ -100,8 +100,8 @@ def _unsettled(
     entity: Ints, entities: tuple[Ints, Ints], ends: tuple[Ints, Ints], overturned: Flags
 ) -> tuple[Ints, Ints, Ints, Ints]:
     """The places of the entities that an overturned link touches, the links among them, and their ends."""
-    touched, (one, other), overturned = np.zeros(len(entity), bool), entities, np.flatnonzero(overturned)
-    touched[one[overturned]] = touched[other[overturned]] = True
+    touched, (one, other), changed = np.zeros(len(entity), bool), entities, np.flatnonzero(overturned)
+    touched[one[changed]] = touched[other[changed]] = True
     places, links = (
         np.flatnonzero(touched.take(entity)),
         np.flatnonzero(touched.take(one) & touched.take(other)),
