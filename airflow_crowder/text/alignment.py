@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.core.kernel import compiled, inlined
+from airflow_crowder.core.kernel import compiled, inlined, prefetch
 from airflow_crowder.text.strings import Bytes, as_bytes
 
 MEASURES = (
@@ -79,6 +79,9 @@ def _align(vocabulary: Vocabulary, one: Ints, other: Ints) -> Floats:
     word, credit = np.empty((2, _MOST_WORDS), np.int32), np.empty((2, _MOST_WORDS), np.float32)
     count, totals = np.empty(2, np.int64), np.empty((2, 11), np.float32)
     for pair in range(len(one)):
+        for texts in (one, other):
+            prefetch(start, texts[min(pair + 8, len(one) - 1)])
+            prefetch(words, start[texts[min(pair + 4, len(one) - 1)]])
         if not (one[pair] and other[pair]):
             continue
         for side in range(2):

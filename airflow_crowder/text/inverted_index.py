@@ -150,12 +150,16 @@ def _copy(postings: Postings, earlier: Postings, now: Ints) -> None:
 @compiled
 def _post(postings: Postings, terms: Terms, listed: Flags, rows: Ints) -> None:
     """Write the postings of ``rows`` at the end of each list."""
-    bag, cursor = empty_bag(terms), postings.start[1:].copy()
+    bag, cursor, is_listed = empty_bag(terms), postings.start[1:].copy(), np.empty(terms.max_terms, np.bool_)
     for row in rows[::-1]:
-        count = 0
-        for at in range(tokenize(bag.codes, terms, row)):
-            code = bag.codes[uint64(count)] = bag.codes[uint64(at)]
-            count += listed[bucket(terms, code)]
+        length, count = tokenize(bag.codes, terms, row), 0
+        for at in range(length):  # in the next loop, each read of memory would wait for the last
+            is_listed[uint64(at)] = listed[bucket(terms, bag.codes[uint64(at)])]
+        for at in range(length):
+            bag.codes[uint64(count)] = bag.codes[uint64(at)]
+            count += is_listed[uint64(at)]
+        for at in range(count):
+            prefetch(cursor, bucket(terms, bag.codes[uint64(at)]))
         for at in range(drop_repeats(bag, count)):
             number = bucket(terms, bag.codes[at])
             cursor[number] -= 1

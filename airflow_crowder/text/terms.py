@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from numba import int64, uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.sparse import csr_array
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
@@ -124,7 +125,10 @@ def empty_bag(terms: Terms) -> Bag:
 @inlined
 def fill_bag(bag: Bag, terms: Terms, row: int) -> int:
     """Put the distinct terms of text ``row`` at the start of ``bag.codes``, and return their number."""
-    return drop_repeats(bag, tokenize(bag.codes, terms, row))
+    count = tokenize(bag.codes, terms, row)
+    for at in range(count):
+        prefetch(terms.frequencies, bucket(terms, bag.codes[uint64(at)]))
+    return drop_repeats(bag, count)
 
 
 @inlined
@@ -250,12 +254,16 @@ def _overlap(terms: Terms, left: Ints, right: Ints) -> Overlap:
             count = tokenize(bag.codes, terms, one)
             drop_repeats(bag, count)
             held, bits, base = one, _slot_bits(count), bag.base[0]
-        shared, likely = 0.0, uint64(0)
-        for at in range(
-            tokenize(theirs, terms, other)
-        ):  # tells without a branch that most terms are not held
-            code = theirs[likely] = theirs[uint64(at)]
-            likely += uint64(bag.slots[uint64(code) >> uint64(_CODE_BITS - bits)] >= base)
+        shared, likely, count = 0.0, uint64(0), tokenize(theirs, terms, other)
+        for first in range(0, count, 64):
+            marks = uint64(0)  # tell without a branch that most terms are not held
+            for at in range(min(count - first, 64)):
+                slot = uint64(theirs[uint64(first + at)]) >> uint64(_CODE_BITS - bits)
+                marks |= uint64(bag.slots[slot] >= base) << uint64(at)
+            while marks:
+                code = theirs[likely] = theirs[uint64(first) + trailing_zeros(marks)]
+                prefetch(terms.frequencies, bucket(terms, code))
+                marks, likely = marks & marks - uint64(1), likely + uint64(1)
         for at in range(likely):
             code = theirs[uint64(at)]
             place = bag.slots[_slot(bag, base, bits, code)] - base
