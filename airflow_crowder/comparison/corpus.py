@@ -78,6 +78,9 @@ class Corpus(PickledWithoutCache):
 
     @cached_property
     def whole_record(self) -> WholeRecord:
+        # A field counts its words when it is first compared. Parts would all wait for one field at a time.
+        none, seconds = np.empty(0, np.int32), len(self.brief.texts) * SECONDS_PER_PASS
+        list(threaded(lambda field: field.compare(none, none), self.fields, seconds))
         return WholeRecord(self.fields, self._full, self.ngrams, self.brief_words, self.words)
 
     def index(self, ngram: int, rows: Ints, enough: int) -> Index:
