@@ -35,8 +35,11 @@ _SHORT = {
 }
 
 
-def generate_suppliers(entities: int = 400, seed: int = 0) -> tuple[pa.Table, pa.Table]:
-    """Return records and their truth (id, entity). Some suppliers have moved, and some only resemble another."""
+def generate_suppliers(entities: int = 400, seed: int = 0, renamed: float = 0) -> tuple[pa.Table, pa.Table]:
+    """Return records and their truth (id, entity). Some suppliers have moved, and some only resemble another.
+
+    :param renamed: The share that also trade under another name, which makes them look like their neighbours.
+    """
     rng = random.Random(seed)
     rows: list[tuple[int, dict[str, str]]] = []
     suppliers: list[dict[str, str]] = []
@@ -45,11 +48,13 @@ def generate_suppliers(entities: int = 400, seed: int = 0) -> tuple[pa.Table, pa
         if suppliers and rng.random() < 0.15:
             supplier |= _look_alike(rng.choice(suppliers), rng)
         suppliers.append(supplier)
-        moved = (
+        later = (
             supplier | {"address": _address(rng), "phone": _phone(rng)} if rng.random() < 0.3 else supplier
         )
+        if renamed and rng.random() < renamed:
+            later = supplier | {"name": _supplier(rng)["name"]}
         for _ in range(min(int(rng.paretovariate(1.1)), 15)):
-            rows.append((entity, _as_entered(rng.choice([supplier, supplier, moved]), rng)))
+            rows.append((entity, _as_entered(rng.choice([supplier, supplier, later]), rng)))
     rng.shuffle(rows)
     ids = [f"S{number:05}" for number in range(1, len(rows) + 1)]
     records = pa.Table.from_pylist([{"id": id, **row} for id, (_, row) in zip(ids, rows, strict=True)])

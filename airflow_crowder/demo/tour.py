@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 def tour(folder: Path, dag: Path | None = None) -> str:
     """Run the demo, through Airflow if there is a ``dag`` file, and return its summary. It overwrites no file."""
     folder = _unused(folder.absolute())
-    records, truth = generate_suppliers()
+    records, truth = generate_suppliers(renamed=0.3)
     write_table(records, locate(str(folder / "data/suppliers.csv")))
     write_table(truth, locate(str(folder / "data/truth.csv")))
     job_file = folder / "suppliers.yaml"
