@@ -49,12 +49,16 @@ nv, vof, cv, ab, as, asa, aps, oy, oü, ehf, sro, doo, spj, spk, bhd, tbk, kk, f
 АО, ТОВ, ТОО, בעמ, 公司
 """
 _FIRST = "the, ab, oy, pt, uab, sia, sas, АО, ИП, ТОО, ТОВ, ПАТ, ПрАТ, ФОП, ПП, МУП, ГУП, شركة"
-# A long form with a letter left out, or two swapped.
+# A long form with a letter left out or two swapped, or cut off by the width of a column.
 _MISSPELT = {
-    form[:at] + slip + form[at + 2 :]: form
+    slip: form
     for form in ("company", "corporation", "incorporated", "limited")
     for at in range(1, len(form) - 1)
-    for slip in (form[at + 1], form[at + 1] + form[at])
+    for slip in (
+        form[:at] + form[at + 1 :],
+        form[:at] + form[at + 1] + form[at] + form[at + 2 :],
+        form[: max(at + 1, 6)],
+    )
 }
 _BRACKETED = r"[(（][株有合同資名社財医주유사재][)）]|[㈱㈲㈳㈶㈾㈴㈜]"
 
