@@ -22,7 +22,7 @@ from airflow_crowder.scoring import scorer
 from airflow_crowder.scoring.competition import Competition
 from airflow_crowder.scoring.features import Features, Levels
 from airflow_crowder.scoring.network import shipped
-from airflow_crowder.scoring.prior import Context, context_of, prior_logit, promising
+from airflow_crowder.scoring.prior import REFERENCE_MARGIN, Context, context_of, prior_logit, promising
 from airflow_crowder.scoring.scorer import Parameters, ScoredPart, Scorer, Scores
 
 # How far answers may change the prior's slope.
@@ -158,8 +158,12 @@ def _with_prior(
         pairs, scores, row = pairs[kept], scores.take(kept), row[kept]
     competition, (_, weight, letters, identical) = Competition(pairs, work.constraints.source), scores
     around = context_of(pairs, weight, letters, competition, fitted.statistics)
-    network = shipped().one_to_one if (work.constraints.source >= 0).all() else shipped().second
-    odds = prior_logit(network, weight, around) if given is None else logit(given.clip(1e-4, 1 - 1e-4))
+    if given is not None:
+        odds = logit(given.clip(1e-4, 1 - 1e-4))
+    elif (work.constraints.source >= 0).all():
+        odds = prior_logit(shipped().one_to_one, weight, around)
+    else:
+        odds = prior_logit(shipped().second, weight, around) - REFERENCE_MARGIN * competition.contested
     chance = expit(odds + competition.penalty(odds))
     doubt = chance * (1 - chance) + 1e-9
     context = context_features(odds, around)

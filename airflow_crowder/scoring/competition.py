@@ -28,9 +28,12 @@ class Competition:
         codes = (ends * (source.max() + 1) + theirs)[self._limited]
         self.slots[self._limited] = 1 + np.unique(codes, return_inverse=True)[1]
         self.places = pairs
-        """The pairs with each slot in place of its record, so that partners from other sources are no rivals."""
+        """The pairs with each slot in place of its record, so that only partners from one source are rivals."""
         if self.contested.any():
-            places = np.where(self._limited, pairs.size + self.slots, ends).astype(np.int32)
+            # A record of a reference list can have any number of partners, so each gets a place of its own.
+            alone = pairs.size + self.slots.max() + 1 + np.arange(len(pairs))
+            unlimited = np.where(self.contested, alone, ends)
+            places = np.where(self._limited, pairs.size + self.slots, unlimited).astype(np.int32)
             self.places = Pairs(int(places.max()) + 1, *places)
         sizes = np.bincount(source + 1)[1:]
         self.most_matched = 2 * (len(source) - int(sizes.max(initial=0)))  # records that can have a partner

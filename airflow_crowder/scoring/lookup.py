@@ -29,7 +29,7 @@ from airflow_crowder.scoring.prior import HOPELESS, Context, context_of, overvie
 _MOST_PARTNERS = 32  # of a stored record, that count as its surroundings
 # Rows are looked up because they may be there, which a table without duplicates cannot show. So at least the first
 # share of them is taken to have a partner. The prior takes no table's own share to be below the second.
-_LEAST_IN_TABLE, _RAREST_DUPLICATES = 0.1, 0.003
+_LEAST_IN_TABLE, _RAREST_DUPLICATES = 0.1, 0.01
 _COPY = 2.0  # the least log-odds of a row that copies a record
 _TELLING = 1.5  # of the measure "rare", summed: more than one field can give, however rare its value
 

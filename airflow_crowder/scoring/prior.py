@@ -17,6 +17,8 @@ from airflow_crowder.scoring.statistics import Statistics
 
 HOPELESS = -7.0
 """A pair with a lower match weight than this is kept only if one of its records has few better ones."""
+REFERENCE_MARGIN = np.float32(0.9)
+"""Taken off the log-odds of a link to a reference list, where a missing row still has a nearest look-alike."""
 PAIRS_AT_ONCE = 4096  # so that a network's layers stay in the processor's cache
 _MARKS = np.array([-5, -3, -1, 1, 3, 5])
 _NEAR, _STEPS = 1.5, 280

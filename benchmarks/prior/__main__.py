@@ -8,7 +8,7 @@ import numpy as np
 
 from airflow_crowder.scoring.network import WEIGHTS_FILE, Weights
 from benchmarks.prior.examples import Example, Weighed, all_examples
-from benchmarks.prior.fit import fit_log_odds, fit_match_weight
+from benchmarks.prior.fit import averaged, fit_log_odds, fit_match_weight
 from benchmarks.prior.real import DEVELOPMENT
 
 _FITS = 3
@@ -22,8 +22,8 @@ def main(steps: int, seed: int, without: tuple[str, ...]) -> None:
     examples = [example for example in all_examples() if example.name not in without]
     first = [fit_match_weight(examples, steps, seed + number) for number in range(_FITS)]
     weighed = list(_as_if_new(examples, first, steps // 2, seed))
-    second = [fit_log_odds(weighed, steps // 2, seed, for_sources) for for_sources in (False, True)]
-    networks = enumerate([*first, *second])
+    second = averaged([fit_log_odds(weighed, steps // 2, seed + number, False) for number in range(_FITS)])
+    networks = enumerate([*first, second, fit_log_odds(weighed, steps // 2, seed, True)])
     np.savez(Path(str(WEIGHTS_FILE)), **{f"{number} {name}": w[name] for number, w in networks for name in w})
 
 

@@ -101,6 +101,13 @@ def fit_log_odds(weighed: Sequence[Weighed], steps: int, seed: int, for_sources:
     return {**second, "odds bias": second["odds bias"] + np.float32([0, for_sources * _LINKING_BONUS / 2])}
 
 
+def averaged(fits: Sequence[Weights]) -> Weights:
+    """Join fits of the second network into one, whose slope and shift are their means."""
+    hidden = {name: np.concatenate([w[name] for w in fits]) for name in fits[0] if name.startswith("context")}
+    odds = np.concatenate([w["odds"] for w in fits], axis=1) / len(fits)
+    return hidden | {"odds": odds, "odds bias": np.mean([w["odds bias"] for w in fits], axis=0)}
+
+
 def _draw(example: Example, among: Ints, odds: Floats, rng: np.random.Generator) -> tuple[Ints, dict]:
     """Draw from the pairs ``among``, mostly those that ``odds`` get wrong, with weights that undo that bias."""
     same, importance = example.same[among], example.importance[among]
