@@ -1,5 +1,8 @@
 """The log-odds of a match before any answer: a pair's match weight, seen among the other pairs of its table."""
 
+from collections.abc import Callable
+from itertools import chain
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +12,7 @@ from airflow_crowder.comparison.roles import Role
 from airflow_crowder.core.arrays import Flags, Floats
 from airflow_crowder.core.executor import spans
 from airflow_crowder.core.pairs import Pairs
-from airflow_crowder.core.threads import blas
+from airflow_crowder.core.threads import blas, threaded
 from airflow_crowder.scoring.competition import Competition
 from airflow_crowder.scoring.graph_features import rival_features, shared_partners, top_per_record
 from airflow_crowder.scoring.network import Weights, log_odds
@@ -22,6 +25,7 @@ REFERENCE_MARGIN = np.float32(0.9)
 PAIRS_AT_ONCE = 4096  # so that a network's layers stay in the processor's cache
 _MARKS = np.array([-5, -3, -1, 1, 3, 5])
 _NEAR, _STEPS = 1.5, 280
+_SECONDS_PER_PAIR = 4e-7
 
 
 class Context(NamedTuple):
@@ -73,11 +77,12 @@ def context_of(
     by_record = ranked if places is pairs else top_per_record(pairs, score)
     (above, table), steps = overview or _overview(by_record, competition), np.arange(_STEPS + 1)
     lower, higher = above[(steps - near).clip(1)], above[(steps + near).clip(max=_STEPS + 1)]
-    learnable = [
-        *rival_features(places, score, ranked),
-        *rival_features(places, letters, top_per_record(places, letters)),
-        shared_partners(pairs, expit(weight)),
+    makers: list[Callable[[], list[Floats]]] = [
+        lambda: rival_features(places, score, ranked),
+        lambda: rival_features(places, letters, top_per_record(places, letters)),
+        lambda: [shared_partners(pairs, expit(weight))],
     ]
+    learnable = list(chain(*threaded(call, makers, len(pairs) * _SECONDS_PER_PAIR)))
     others = [
         2 * score - 1,
         letters,
@@ -90,10 +95,13 @@ def context_of(
 def prior_logit(network: Weights, weight: Floats, context: Context) -> Floats:
     """Return each pair's log-odds, before competition."""
     found = np.empty_like(weight)
+
+    def apply(span: slice) -> None:
+        features = np.array([feature[span] for feature in context.learnable + context.others])
+        found[span] = log_odds(network, weight[span], features, context.table)
+
     with blas().limit(limits=1):  # its threads gain nothing on such small products, and then wait busily
-        for span in spans(len(weight), PAIRS_AT_ONCE):
-            features = np.array([feature[span] for feature in context.learnable + context.others])
-            found[span] = log_odds(network, weight[span], features, context.table)
+        list(threaded(apply, spans(len(weight), PAIRS_AT_ONCE), len(weight) * _SECONDS_PER_PAIR))
     return found
 
 
