@@ -85,6 +85,10 @@ def _pairs_in(task: tuple[Sequence[ArrayHandle], Flags], part: int) -> Ints:
     least = round(_PER_NAT * np.log(len(wanted) / _BY_CHANCE))
     members: Ints = np.empty(len(words) + 1, np.int64)
     members = members[: _list_members(members, words, part, least)]
+    if not wanted.all():  # only their words' blocks matter
+        needed = np.zeros(2**_CODE_BITS, bool)
+        needed[words.reshape(-1, _WORDS)[wanted] % len(needed)] = True
+        members = members[needed[(members >> 32) % len(needed)]]
     members.sort()
     found: Ints = np.empty(len(members) * _MET + 1, np.int64)
     found = distinct(found[: _pair(found, members, words, least)])
