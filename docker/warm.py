@@ -41,11 +41,14 @@ def steward(job: Job) -> None:
 
 def main(folder: Path) -> None:
     for entities in (LARGE_TABLE // 2, 400):  # each has about three records
-        suppliers = generate_suppliers(entities)
-        records = suppliers[0].to_pandas()
-        steward(job := resolved(folder, f"table{entities}", suppliers))
+        table, truth = generate_suppliers(entities)
+        table = table.append_column(
+            "postcode", [[str(10_000 + n % 300) for n in truth["entity"].to_pylist()]]
+        )
+        records = table.to_pandas()
+        steward(job := resolved(folder, f"table{entities}", (table, truth)))
         match(job, records[:20].drop(columns="id"))
-    steward(resolved(folder, "stream", generate_mentions(2 * ITEMS_PER_PART), resolver="mcmc"))
+    steward(resolved(folder, "stream", generate_mentions(10 * ITEMS_PER_PART), resolver="mcmc"))
     resolved(folder, "paper", generate_suppliers(60), trusted=True, preset="paper")
 
     sources = [{"name": name, "location": folder / f"{name}.csv"} for name in ("ours", "reference")]
