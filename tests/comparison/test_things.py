@@ -34,6 +34,7 @@ def measures(kind, one, other):
         ("text", ["圖書會館", "図書会館", "图书会馆"]),
         ("text", ["トヨタ", "とよた", "ﾄﾖﾀ"]),
         ("firm", ["Acme", "The Acme Co., Ltd.", "ACME GmbH & Co. KG", "Acme S.A. de C.V.", "Acme L.L.C."]),
+        ("firm", ["Acme", "ACME CORPORATI", "Acme Incorp", "Acme Limite", "Acme Corporatoin"]),
         ("firm", ["Вектор", "ООО «Вектор»", "Общество с ограниченной ответственностью Вектор", "ТОВ Вектор"]),
         ("firm", ["Lasek", "Lasek Sp. z o.o.", "LASEK SPÓŁKA Z OGRANICZONĄ ODPOWIEDZIALNOŚCIĄ"]),
         ("firm", ["Hòa Bình", "Công ty TNHH Hòa Bình", "Công ty Trách nhiệm hữu hạn Hoa Binh"]),
