@@ -78,18 +78,14 @@ def versions(job):
         return resources.loaded().state.version
 
 
-def weak_job(write_job, **settings):
-    """A job whose every round changes the result."""
-    return write_job(**{"fields": ["name", "city"]} | settings)
-
-
 def test_a_crowd_that_answers_at_once_gets_its_rounds_before_one_version_is_published(write_job):
-    with open_job(job := weak_job(write_job, workspace="round by round")) as resources:
+    crowd = {"kind": "function", "function": "operator:eq"}  # always no, which changes any result
+    with open_job(job := write_job(crowd=crowd, workspace="round by round")) as resources:
         while not follow_up(resources):
             pass
     asked, entities = questions(job), export(job).entity_id
     assert versions(job) > 1
-    table = run(job := weak_job(write_job))
+    table = run(job := write_job(crowd=crowd))
     assert (versions(job), questions(job)) == (1, asked)
     assert (table.entity_id.factorize()[0] == entities.factorize()[0]).all()
     with open_job(job) as resources:
@@ -98,7 +94,7 @@ def test_a_crowd_that_answers_at_once_gets_its_rounds_before_one_version_is_publ
 
 def test_a_model_in_front_of_people_gives_one_version_before_they_answer(write_job):
     tiers = [SIMULATED | {"trusted": False, "budget": {"answers": 30}}, {"budget": {"answers": 9}}]
-    run(job := weak_job(write_job, crowd=tiers, budget=None))
+    run(job := write_job(fields=["name", "city"], crowd=tiers, budget=None))
     found = status(job)
     assert (versions(job), found["answers_not_applied"], found["stop_reason"]) == (1, 0, "waiting for people")
     assert found["answers"] > 10
@@ -122,7 +118,8 @@ def test_no_answer_is_lost_when_a_crowd_fails_or_the_run_is_ended(write_job, fai
     assert (versions(job), status(job)["answers"]) == (published, 14)
     assert status(job)["answers_not_applied"] == 14 * (not published)
     run(job)
-    assert (len(calls), len(set(calls)), status(job)["answers_not_applied"]) == (31, 30, 0)
+    # Each call but the one that failed is an answer. A pair may come twice, for a second opinion.
+    assert (len(calls), status(job)["answers"], status(job)["answers_not_applied"]) == (31, 30, 0)
 
 
 def follow_up(resources):
