@@ -82,7 +82,7 @@ def features(folder: str, tables: tuple[tuple[str, int], ...], **_: object) -> R
 
 
 SECTIONS = {section.__name__: section for section in (first_run, review, scheduler, later_answers, features)}
-_TABLES = ("publications", 2000), ("products", 25_000), ("people", 200_000)
+_TABLES = ("publications", 2000), ("people", 100_000)
 
 
 @click.command()
