@@ -159,6 +159,11 @@ def learn(votes: Votes, learner: Learner, surest: float = np.inf) -> TrainedMode
     if len(fitted):
         alone = vote_evidence(votes, pair).of(fitted)
         regression = learner.regression(pairs[fitted], np.bincount(pair, signs)[fitted] < 0, alone)
+        if alone.noisy.any():
+            # A fit to one model's votes would take its bias for the truth, so the prior judges it first.
+            odds[fitted] = regression.logit(np.zeros(len(regression.columns)))
+            judged = vote_evidence(votes, pair, odds.clip(-surest, surest)).ratio[fitted]
+            alone = alone._replace(ratio=np.where(alone.noisy, judged, alone.ratio))
         held_out[fitted], selection[fitted] = regression.held_out(alone)
         odds[fitted] = held_out[fitted]
     evidence = vote_evidence(votes, pair, (odds + selection).clip(-surest, surest))
