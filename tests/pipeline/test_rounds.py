@@ -27,7 +27,7 @@ def questions(job):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_answers_improve_the_result_and_a_larger_budget_carries_on(write_job, ledger_url, preset):
     # With all its columns, this table leaves answers next to nothing to improve.
-    settings = {"ledger": ledger_url, "preset": preset, "fields": ["name", "city"]}
+    settings = {"ledger": ledger_url, "preset": preset, "fields": ["name"]}
     run(job := write_job(budget={"answers": 0}, **settings))
     before = evaluate(job)["f1"]
     for answers in (30, 30, 45):

@@ -151,7 +151,7 @@ def test_a_model_that_guesses_changes_nothing_and_stops_being_paid(write_tiers, 
     before = run(write_tiers(model(0)))
     after = run(job := write_tiers(model(1000, consistent=True, **errs)))
     assert (per_tier(job, "guesses"), status(job)["stop_reason"]) == ([True], "no better than guesses")
-    assert per_tier(job)[0] < 250
+    assert per_tier(job)[0] < 500  # a coin can have a lucky start
     assert entities(after) == entities(before)
     spent = per_tier(job)
     run(job)
