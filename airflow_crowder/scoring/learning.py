@@ -15,6 +15,7 @@ from airflow_crowder.core.history import Votes
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.core.threads import blas
 from airflow_crowder.votes.evidence import Evidence, vote_evidence
+from airflow_crowder.votes.workers import log_likelihood
 
 _FOLDS = 4
 _MOST_GROWTH = 100.0  # in log-odds, against overflow
@@ -156,15 +157,24 @@ def learn(votes: Votes, learner: Learner, surest: float = np.inf) -> TrainedMode
     held_out, overfit, selection = np.full(len(codes), np.nan), np.zeros(len(codes)), np.zeros(len(codes))
     columns: Ints = np.empty(0, int)
     weights: Floats = np.empty(0)
+
+    def completed(predicted: Floats) -> Floats:
+        """The log-odds of all pairs, given those of the fitted ones."""
+        every = odds.copy()
+        every[fitted] = predicted
+        return every.clip(-surest, surest)
+
     if len(fitted):
         alone = vote_evidence(votes, pair).of(fitted)
         regression = learner.regression(pairs[fitted], np.bincount(pair, signs)[fitted] < 0, alone)
+        found = regression.held_out(alone)
         if alone.noisy.any():
-            # A fit to one model's votes would take its bias for the truth, so the prior judges it first.
-            odds[fitted] = regression.logit(np.zeros(len(regression.columns)))
-            judged = vote_evidence(votes, pair, odds.clip(-surest, surest)).ratio[fitted]
-            alone = alone._replace(ratio=np.where(alone.noisy, judged, alone.ratio))
-        held_out[fitted], selection[fitted] = regression.held_out(alone)
+            # Where one model keeps contradicting the prior, either may be wrong. The likelier account wins.
+            prior = completed(regression.logit(np.zeros(len(regression.columns))))
+            judged = np.where(alone.noisy, vote_evidence(votes, pair, prior).ratio[fitted], alone.ratio)
+            accounts = found, regression.held_out(alone._replace(ratio=judged))
+            found = max(accounts, key=lambda fit: log_likelihood(votes, pair, completed(fit[0] + fit[1])))
+        held_out[fitted], selection[fitted] = found
         odds[fitted] = held_out[fitted]
     evidence = vote_evidence(votes, pair, (odds + selection).clip(-surest, surest))
     if len(fitted):

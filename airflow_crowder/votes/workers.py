@@ -62,3 +62,12 @@ def dawid_skene(votes: Votes, pair: Ints, prior: Floats | None = None) -> Worker
         false_no = rate(match[pair], match[pair] * ~votes.same, assumed_no)
         false_yes = rate(1 - match[pair], (1 - match[pair]) * votes.same, assumed_yes)
     return WorkerModel(weight, match, false_no, false_yes)
+
+
+def log_likelihood(votes: Votes, pair: Ints, prior: Floats) -> float:
+    """How well the pairs' log-odds ``prior`` explain the votes, given the error rates that suit them best."""
+    fitted = dawid_skene(votes, pair, prior)
+    false_yes = fitted.false_yes[votes.worker]
+    if_distinct = votes.weight @ np.log(np.where(votes.same, false_yes, 1 - false_yes))
+    ratio = np.bincount(pair, fitted.weight, len(prior))
+    return float(if_distinct + (np.logaddexp(0, prior + ratio) - np.logaddexp(0, prior)).sum())
