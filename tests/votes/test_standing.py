@@ -43,7 +43,8 @@ def test_a_repeat_is_no_new_evidence_and_a_persons_answer_replaces_the_models(wr
     votes = history.votes
     again = history.asked.codes[(history.purpose == Purpose.SECOND_OPINION) & (history.tier == 0)]
     weights = [votes.weight[(votes.pairs.codes == code) & ~votes.trusted].sum() for code in again]
-    assert 0.9 < max(weights) < 1.25
+    single = 1 - history.standings[0].guesses
+    assert single <= max(weights) < 1.25 * single
     checked = set(votes.pairs.codes[votes.trusted])
     assert checked & set(history.asked.codes[history.tier == 0])
     assert not checked & set(votes.pairs.codes[~votes.trusted])
