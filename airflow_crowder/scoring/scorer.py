@@ -35,9 +35,8 @@ _WIDE = 20  # with more fields than this, parts are smaller in proportion
 _SAMPLE_PARTS, _SAMPLE_RUNS, _SAMPLE_RUN = 4, 50, 50
 # The share of the expected matches that may lie below a floor, and that of the likely pairs lost in all.
 _BELOW_FLOOR, _MOST_LOST = 0.003, 0.015
-_SLOW_SEARCH = (
-    3  # in a table of up to so many times ``LARGE_TABLE``, the searches cost too little to risk that
-)
+# In a table of up to so many times ``LARGE_TABLE``, the searches cost too little to risk that.
+_SLOW_SEARCH = 3
 # The spread of all of a field's measures together, and that of whether it is filled.
 _FIELD_SPREAD, _FILLED_SPREAD = 3.0, 0.5
 
@@ -143,7 +142,8 @@ class Scorer(PickledWithoutCache):
             Scorer.compare, work, parts or [whole], activity="sampling pairs", seconds=seconds
         )
         task = whole, union(list(found))
-        [fitted] = executor.map(_fit_to_sample, work, [task], activity="weighing fields", seconds=seconds)
+        fit = _fit_with_floor if self.partners and len(self.wanted) > _SLOW_SEARCH * LARGE_TABLE else _fit
+        [fitted] = executor.map(fit, work, [task], activity="weighing fields", seconds=seconds)
         return fitted
 
     def fit_to_all(self, pairs: Pairs, executor: Executor, seconds: float) -> Parameters:
@@ -192,11 +192,9 @@ def _compare_chosen(scorer: Scorer, part: Part) -> ComparisonVectors:
     return scorer.compare(part, chosen_fields(scorer.corpus.fields))
 
 
-def _fit_to_sample(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Parameters:
+def _fit_with_floor(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Parameters:
     """Also set a ``floor`` in place of the searches, if the sample shows that this loses hardly any match."""
     fitted, vectors = _fit(scorer, task), task[1]
-    if not scorer.partners or len(scorer.wanted) <= _SLOW_SEARCH * LARGE_TABLE:
-        return fitted
     weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
     if not len(likely := vectors.pairs[weight > 0]):
         return fitted
