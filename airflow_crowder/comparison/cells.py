@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.comparison.field import Field
-from airflow_crowder.comparison.misspellings import respelled
+from airflow_crowder.comparison.misspellings import SAMPLE_ROWS, respelled
 from airflow_crowder.comparison.values import Values, values_of
 from airflow_crowder.core.records import Records
 from airflow_crowder.core.threads import threaded
@@ -43,7 +43,7 @@ def field_table(records: Records, fields: Iterable[Columns]) -> pa.Table:
     """Make a table with a column per field, which also holds what ``origin_of`` returns."""
     cells = {field_name(of): joined_cells([records.text[name] for name in of]) for of in fields}
     corrected = threaded(
-        respelled, list(cells.values()), len(cells) * min(len(records), 500) * _SECONDS_TO_RESPELL
+        respelled, list(cells.values()), len(cells) * min(len(records), SAMPLE_ROWS) * _SECONDS_TO_RESPELL
     )
     return pa.table(dict(zip(cells, corrected, strict=True)) | {ORIGIN: records.index["origin"]})
 

@@ -13,6 +13,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 Concurrency = Annotated[int, Field(ge=1, le=500)]
+KEPT = "Earlier answers are kept, and the next run goes on from here."
+"""Ends the message of a failure that stops the calls."""
 
 
 def call_concurrently(call: Callable[[T], R], items: Iterable[T], concurrency: int) -> Iterator[R]:

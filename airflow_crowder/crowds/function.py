@@ -11,7 +11,7 @@ from airflow_crowder.config.settings import Function
 from airflow_crowder.core.errors import CrowderError
 from airflow_crowder.core.questions import CALL, Answer, Question, Vote
 from airflow_crowder.crowds.base import Access, Crowd, Receipt, Task
-from airflow_crowder.crowds.concurrent import Concurrency, call_concurrently
+from airflow_crowder.crowds.concurrent import KEPT, Concurrency, call_concurrently
 
 
 class FunctionSettings(CrowdSettings):
@@ -55,15 +55,14 @@ class FunctionCrowd(Crowd):
 
         question = task.question
         about = f"records {str(question.left)!r} and {str(question.right)!r}"
-        kept = "Earlier answers are kept, and the next run goes on from here."
         try:
             same = self._function(task.left, task.right)
         except Exception as error:
-            raise CrowderError(f"The crowd's function raised {error!r} on {about}. {kept}") from error
+            raise CrowderError(f"The crowd's function raised {error!r} on {about}. {KEPT}") from error
         if same is not None and not isinstance(same, bool | np.bool_):
             raise CrowderError(
                 f"The crowd's function returned {same!r:.40} on {about}; it must return True, "
-                f"False or None. {kept}"
+                f"False or None. {KEPT}"
             )
         answer = Answer.of(None if same is None else bool(same))
         return Receipt(question.key, votes=[Vote(question.key, CALL, "function", answer)])

@@ -22,6 +22,7 @@ from pydantic_ai.providers import infer_provider_class
 
 from airflow_crowder.core.errors import CrowderError, InputError
 from airflow_crowder.crowds.base import Access
+from airflow_crowder.crowds.concurrent import KEPT
 from airflow_crowder.crowds.llm_limits import Allowance, Pace
 from airflow_crowder.crowds.llm_prompt import BLANK_QUESTION, REPLY_SCHEMA
 
@@ -32,7 +33,6 @@ log = logging.getLogger(__name__)
 
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_HOLD = 1.0, 30, 300  # seconds
 _MOST_LOST = 2  # replies to one question, since each may be billed
-_KEPT = "Earlier answers are kept, and the next run goes on from here."
 _BUSY = (exceptions.ModelRateLimitError, exceptions.ModelUnavailableError)
 _REFUSED = (exceptions.ModelRequestRejectedError, exceptions.ModelQuotaExceededError)
 _UNANSWERABLE = (exceptions.ModelContextWindowExceededError, exceptions.ContentFilterError)
@@ -105,7 +105,7 @@ class Client:
         if self._allowance.underpriced:
             raise InputError(
                 f"`crowd`: a reply of {self._settings.model} cost {self._allowance.dearest:f} dollars, and "
-                f"`price` is {self._settings.price:f}. Raise it, so that the budget holds. {_KEPT}"
+                f"`price` is {self._settings.price:f}. Raise it, so that the budget holds. {KEPT}"
             )
 
     async def _ask(self, instructions: str, message: str) -> Reply | None:
@@ -199,11 +199,11 @@ class Client:
             advice = "Check the model's name, and the address, which often ends in /v1"
         elif isinstance(error, exceptions.ModelRequestTimeout):
             return CrowderError(
-                f"{self._describe(error)}. Raise `timeout_seconds`, or lower `concurrency`. {_KEPT}"
+                f"{self._describe(error)}. Raise `timeout_seconds`, or lower `concurrency`. {KEPT}"
             )
         else:
-            return CrowderError(f"{self._describe(error)}. {_KEPT}")
-        return InputError(f"`crowd`: {self._describe(error)}. {advice}. {_KEPT}")
+            return CrowderError(f"{self._describe(error)}. {KEPT}")
+        return InputError(f"`crowd`: {self._describe(error)}. {advice}. {KEPT}")
 
     def _describe(self, error: exceptions.AgentRunError) -> str:
         """Say what went wrong. The error's own text has the whole body, which may echo the request or the key."""
