@@ -22,6 +22,7 @@ from airflow_crowder.tables.write import write_table
 from tests.crowds.test_contract import votes
 from tests.ledger.test_ledger import question
 from tests.support.people import HOSTILE, job_for
+from tests.support.processes import wait_for
 from tests.support.review_page import reviewing
 
 OURS = {"X-Crowder": "1"}
@@ -121,17 +122,18 @@ def test_answering_undoing_and_correcting_in_a_browser(write_job, tmp_path, brow
         assert sorted(votes(job).values()) == ["unsure"] + ["yes"] * 5
         assert [text for text in HOSTILE if text not in read] == []
 
+        wait_for(lambda: not status(job)["answers_not_applied"], 60, "the answers to reach the table")
+        apart = pd.read_parquet(status(job)["published"]).drop_duplicates("entity_id")["id"].tolist()
         page.click("nav >> text=Compare")
-        page.fill("[name=left]", "hidden00")
-        page.fill("[name=right]", "hidden10")
+        page.fill("[name=left]", apart[0])
+        page.fill("[name=right]", apart[1])
         page.keyboard.press("Enter")
         expect(page.locator("#verdict")).to_contain_text("Apart")
-        entities = status(job)["entities"]
         page.click("#merge")
         page.click("#confirmed")
         expect(page.locator("#verdict")).to_contain_text("Together", timeout=60_000)
-        expect(page.locator("#reasons")).to_contain_text("hidden00 and hidden10: merge by ann")
-        assert status(job)["entities"] < entities
+        expect(page.locator("#reasons")).to_contain_text(f"{apart[0]} and {apart[1]}: merge by ann")
+        assert status(job)["entities"] < len(apart)
         page.click("#report")
         expect(page.locator("h1")).to_have_text("suppliers")
     assert trouble == []
