@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import entr
 
+from airflow_crowder.comparison.model_numbers import have_model_number
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Part, Sample
 from airflow_crowder.comparison.values import Values
 from airflow_crowder.config.kinds import KINDS
-from airflow_crowder.core.arrays import Floats, Ints
+from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.text.alignment import KNOWN_FROM
 from airflow_crowder.text.cleaning import clean_all
 from airflow_crowder.text.edits import edit_counts
@@ -135,6 +136,11 @@ class Field(ABC):
     def has_digits(self) -> bool:
         content = as_bytes(self.texts)[1]
         return bool(((content >= ord("0")) & (content <= ord("9"))).any())
+
+    @cached_property
+    def has_model_number(self) -> Flags:
+        """Per value, whether it has one."""
+        return have_model_number(as_bytes(self.texts)) if self.has_digits else np.zeros(len(self.texts), bool)
 
     @of_whole_table
     def records(self) -> int:

@@ -9,6 +9,7 @@ from airflow_crowder.comparison.names import SwappedNames
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.whole_record import WholeRecord
 from airflow_crowder.core.arrays import Flags, Floats, Ints
+from airflow_crowder.core.kernel import compiled
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.text.terms import Overlap
 
@@ -47,7 +48,7 @@ def compare_pairs(
     :param only: The numbers of the fields to measure, if not all.
     """
     swapped, identical = names.find(pairs), np.ones(len(pairs), bool)
-    levels: dict[tuple[int, str], Ints] = {}
+    levels, never = dict[tuple[int, str], Ints](), ~identical
     for number, field in enumerate(records.fields):
         if field.role != Role.SOURCE:
             identical &= field.value.take(pairs.left) == field.value.take(pairs.right)
@@ -56,12 +57,12 @@ def compare_pairs(
         # Swapped names count as equal, and the swap itself a little against the pair.
         similarity, measures = field.compare(pairs.left, np.where(swapped[number], pairs.left, pairs.right))
         blank = np.isnan(similarity)
-        measures["similarity"], mask = np.where(blank, 0, similarity), blank * np.uint8(BLANK_LEVEL)
-        levels |= {(number, name): _level(values) | mask for name, values in measures.items()}
-        levels[number, "filled"] = _level(~blank)
+        measures["similarity"] = similarity
+        levels |= {(number, name): _levels(values, blank) for name, values in measures.items()}
+        levels[number, "filled"] = _levels(~blank, never)
     whole = records.compare(pairs.left, pairs.right, letters)
     whole |= {"swapped names": swapped.max(axis=0), "identical": identical}
-    levels |= {(WHOLE, name): _level(values) for name, values in whole.items()}
+    levels |= {(WHOLE, name): _levels(values, never) for name, values in whole.items()}
     columns = {key: column for column, key in enumerate(levels)}
     return ComparisonVectors(pairs, identical, np.array(list(levels.values())).T, columns)
 
@@ -75,5 +76,15 @@ def union(parts: Sequence[ComparisonVectors]) -> ComparisonVectors:
     )
 
 
-def _level(values: np.ndarray) -> Ints:
-    return (values.astype(np.float32).clip(0, 1) * FULL_LEVEL + 0.5).astype(np.uint8)
+def _levels(values: np.ndarray, blank: Flags) -> Ints:
+    _round(levels := np.empty(len(blank), np.uint8), np.ascontiguousarray(values, np.float32), blank)
+    return levels
+
+
+@compiled
+def _round(levels: Ints, values: Floats, blank: Flags) -> None:
+    for pair in range(len(levels)):
+        level = min(max(values[pair], np.float32(0)), np.float32(1)) * np.float32(FULL_LEVEL) + np.float32(
+            0.5
+        )
+        levels[pair] = np.int32(np.float32(BLANK_LEVEL) if blank[pair] else level)

@@ -7,8 +7,9 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
-# Numba compiles each NumPy function anew for each set of options, so all kernels share these.
-_OPTIONS = {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
+# Numba compiles each NumPy function anew for each set of options, so all kernels share these. Under NumPy's
+# error model a division is not checked for zero, which would keep its loop from being vectorized.
+_OPTIONS = {"cache": True, "nogil": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 compiled = njit(**_OPTIONS)
 """Compiles a loop that Python calls. Leave whole-array work to NumPy: in a kernel it is slow to compile."""
@@ -16,7 +17,7 @@ compiled = njit(**_OPTIONS)
 kernel = njit(**_OPTIONS, fastmath={"reassoc"})
 """Does the same for a function whose sums may be reordered, so that they can be vectorized."""
 
-inlined = register_jitable(forceinline=True, no_cfunc_wrapper=True)
+inlined = register_jitable(forceinline=True, no_cfunc_wrapper=True, error_model="numpy")
 """Compiles a function into the kernels that call it, which saves counting references to its arrays per call.
 
 Python runs it uncompiled.

@@ -18,6 +18,7 @@ from airflow_crowder.runtime.resources import Resources, digest
 from airflow_crowder.store.snapshots import FORMAT, Part
 from airflow_crowder.store.state import JobState
 from airflow_crowder.tables.pair_files import read_labels
+from airflow_crowder.text.strings import sort_order
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +81,8 @@ def with_keys(records: Records, known: Sequence[Records], next_key: int) -> tupl
         at = _located(records.index.select(["source", "id", "row"]).take(lacking), earlier)
         keys[lacking] = np.append(earlier.keys, -1)[at]
     new = np.flatnonzero(keys < 0)
-    keys[new[pc.sort_indices(qualified_ids(records.index.take(new)))]] = next_key + np.arange(len(new))
+    by_id = sort_order(qualified_ids(records.index.select(["source", "id"]).take(new)))
+    keys[new[by_id]] = next_key + np.arange(len(new))
     return Records(records.index.append_column("key", pa.array(keys)), records.text), next_key + len(new)
 
 

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Flags, Ints
 from airflow_crowder.core.records import Records, positions_of
+from airflow_crowder.tables.row_hashes import row_hashes
 from airflow_crowder.text.fingerprints import gist
-from airflow_crowder.text.strings import row_hashes
 
 # With fewer columns, an edit cannot be told from another record.
 _COLUMNS_TO_TELL_AN_EDIT = 3

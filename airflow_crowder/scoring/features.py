@@ -82,10 +82,9 @@ class Features:
         """Centre the measures on their means weighted by ``doubt``, so that they can part the doubtful pairs."""
         weights = np.zeros(sum(self.levels.lengths))
         weights[self.row] = doubt
-        tallies = self.levels.each_block(lambda span, block: _tally(block, weights[span]), len(self.spread))
-        tally = sum(tallies, np.zeros((len(self.spread), BLANK_LEVEL + 1)))[:, :BLANK_LEVEL]
-        means = (tally * np.arange(BLANK_LEVEL)).sum(axis=1) / tally.sum(axis=1).clip(1e-12)
-        return replace(self, centres=means / FULL_LEVEL)
+        sums = self.levels.each_block(lambda span, block: _totals(block, weights[span]), len(self.spread))
+        weighted, filled = sum(sums, np.zeros((2, len(self.spread))))
+        return replace(self, centres=weighted / filled.clip(1e-12) / FULL_LEVEL)
 
     def without_unused(self, store: ArrayStore) -> "Features":
         """Store the blocks again, without the rows that belong to no pair."""
@@ -118,10 +117,13 @@ def _sum(sums: Floats, levels: Ints, effects: Floats) -> None:
 
 
 @compiled
-def _tally(levels: Ints, weights: Floats) -> Floats:
-    """Per measure and level, the total weight of the rows that have it."""
-    tally = np.zeros((levels.shape[1], BLANK_LEVEL + 1))
+def _totals(levels: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """Per measure, the weighted sum of the levels that are not blank, and the sum of their weights."""
+    weighted, filled = np.zeros(levels.shape[1]), np.zeros(levels.shape[1])
     for row in range(len(levels)):
-        for column in range(len(tally)):
-            tally[column, levels[row, column]] += weights[row]
-    return tally
+        weight = weights[row]
+        for column in range(len(filled)):
+            counted = weight if levels[row, column] != BLANK_LEVEL else 0.0
+            weighted[column] += counted * levels[row, column]
+            filled[column] += counted
+    return weighted, filled

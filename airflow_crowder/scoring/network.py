@@ -19,6 +19,7 @@ import numpy as np
 
 from airflow_crowder.comparison.vectors import BLANK_LEVEL, FULL_LEVEL, WHOLE, ComparisonVectors
 from airflow_crowder.core.arrays import Floats, Ints
+from airflow_crowder.scoring.activation import activated
 
 # The measures that the first network reads, each with whether it speaks for a match or against one.
 FIELD_MEASURES = {
@@ -47,6 +48,9 @@ class Inputs(NamedTuple):
     fields: Ints  # (fields, FIELD_MEASURES, pairs)
     whole: Ints  # (WHOLE_MEASURES, pairs)
 
+    def of(self, pairs: slice) -> "Inputs":
+        return Inputs(self.fields[..., pairs], self.whole[..., pairs])
+
 
 class Networks(NamedTuple):
     """The weights of the prior. In their file, each array is named by its network's number and its own name."""
@@ -68,65 +72,74 @@ def shipped() -> Networks:
     return Networks(first, second, one_to_one, blake2b(content, digest_size=8).hexdigest())
 
 
-def inputs_of(vectors: ComparisonVectors, chosen: Ints, span: slice = slice(None)) -> Inputs:
-    """Pick the levels of the ``chosen`` fields, for a ``span`` of the pairs.
+def inputs_of(vectors: ComparisonVectors, chosen: Ints) -> Inputs:
+    """Pick the levels of the ``chosen`` fields.
 
     A measure that a kind lacks is 0, or its similarity if it is another name for that.
     """
-    levels = vectors.levels[span].T
+    levels = vectors.levels.T
 
     def rows(field: int, names: Mapping[str, int]) -> Ints:
         stand_ins = dict.fromkeys(("letters", "contained"), vectors.columns.get((field, "similarity"), -1))
         at = np.array([vectors.columns.get((field, name), stand_ins.get(name, -1)) for name in names])
-        return levels[at] * (at >= 0)[:, None]
+        picked = levels[at]
+        picked[at < 0] = 0
+        return picked
 
     return Inputs(np.stack([rows(field, FIELD_MEASURES) for field in chosen]), rows(WHOLE, WHOLE_MEASURES))
 
 
-def mean_match_weight(fits: Sequence[Weights], inputs: Inputs, fields: Floats, table: Floats) -> Floats:
-    """Average ``match_weight`` over several fits. Most pairs are far off, and for those one fit is enough."""
-    weight = match_weight(fits[0], inputs, fields, table)
-    near = np.flatnonzero(weight > _FAR_OFF)
-    some = Inputs(*(levels.take(near, axis=-1) for levels in inputs))
-    weight[near] = np.mean([weight[near], *(match_weight(w, some, fields, table) for w in fits[1:])], axis=0)
-    return weight
-
-
-def match_weight(w: Weights, inputs: Inputs, fields: Floats, table: Floats) -> Floats:
-    """Apply the first network.
+class FirstNetwork:
+    """One fit of the first network, with its coefficients for one table.
 
     :param fields: (fields, statistics), as in ``Statistics``, and so is ``table``. A row of zeros is no field.
-    :return: Per pair, about the log-odds of a match.
     """
-    xp: Any = w["table"].__array_namespace__()
-    setting = xp.tanh(table @ w["table"] + w["table bias"])
-    code = xp.tanh(fields @ w["field"] + setting @ w["field by table"] + w["field bias"])
-    code = code[:, None, None, :]
 
-    def coefficients(name: str, by: Floats) -> Floats:
-        """A column of numbers per field, or one for the table."""
-        return w[name] + (by * w[f"{name} slope"]).sum(axis=-1)
+    def __init__(self, w: Weights, fields: Floats, table: Floats) -> None:
+        xp: Any = w["table"].__array_namespace__()
+        setting = xp.tanh(table @ w["table"] + w["table bias"])
+        code = xp.tanh(fields @ w["field"] + setting @ w["field by table"] + w["field bias"])
+        code, is_field = code[:, None, None, :], xp.any(fields, axis=1)[:, None, None]
 
-    def positive(name: str) -> Floats:
-        return xp.logaddexp(w[name], 0)
+        def coefficients(name: str, by: Floats) -> Floats:
+            """A column of numbers per field, or one for the table."""
+            return w[name] + (by * w[f"{name} slope"]).sum(axis=-1)
 
-    gains = xp.exp(coefficients("measure gain", code)) * _signs(FIELD_MEASURES)
-    hidden = xp.tanh(
-        (positive("first") * gains) @ inputs.fields.astype(np.float32) + coefficients("first bias", code)
-    )
-    channels = (positive("second") * xp.exp(coefficients("channel gain", code))) @ hidden
-    blank = inputs.fields[:, :1] == BLANK_LEVEL
-    channels = xp.where(blank, coefficients("blank", code), channels + coefficients("second bias", code))
-    channels = channels * xp.any(fields, axis=1)[:, None, None]
+        def positive(name: str) -> Floats:
+            return xp.logaddexp(w[name], 0)
 
-    summed, worst, best = channels[:, :-4], channels[:, -4:-2], channels[:, -2:]
-    whole = inputs.whole.astype(np.float32) * _signs(WHOLE_MEASURES)[:, None]
-    pooled = xp.concat(
-        [summed.sum(axis=0), worst.min(axis=0).clip(max=0), best.max(axis=0).clip(min=0), whole]
-    )
-    pooled = pooled * xp.exp(coefficients("pooled gain", setting))
-    hidden = xp.tanh(positive("third") @ pooled + coefficients("third bias", setting))
-    return positive("last") @ hidden + positive("direct") @ pooled + coefficients("last bias", setting)
+        self._xp = xp
+        self._first = positive("first") * xp.exp(coefficients("measure gain", code)) * _signs(FIELD_MEASURES)
+        self._first_bias = coefficients("first bias", code)
+        self._second = positive("second") * xp.exp(coefficients("channel gain", code)) * is_field
+        self._second_bias = coefficients("second bias", code) * is_field
+        self._blank = coefficients("blank", code) * is_field
+        signs = np.append(np.ones(len(w["second"]), np.float32), _signs(WHOLE_MEASURES))
+        gains = xp.exp(coefficients("pooled gain", setting))[:, 0] * signs
+        self._third, self._third_bias = positive("third") * gains, coefficients("third bias", setting)
+        self._last, self._direct = positive("last"), positive("direct") * gains
+        self._last_bias = coefficients("last bias", setting)
+
+    def match_weight(self, inputs: Inputs) -> Floats:
+        """Return per pair about the log-odds of a match."""
+        xp, (levels, whole) = self._xp, (some.astype(np.float32, copy=False) for some in inputs)
+        channels = self._second @ activated(self._first @ levels, self._first_bias) + self._second_bias
+        channels = xp.where(levels[:, :1] == BLANK_LEVEL, self._blank, channels)
+        summed, worst, best = channels[:, :-4], channels[:, -4:-2], channels[:, -2:]
+        pooled = xp.concat(
+            [summed.sum(axis=0), worst.min(axis=0, initial=0), best.max(axis=0, initial=0), whole]
+        )
+        hidden = activated(self._third @ pooled, self._third_bias)
+        return self._last @ hidden + self._direct @ pooled + self._last_bias
+
+
+def mean_match_weight(fits: Sequence[FirstNetwork], inputs: Inputs) -> Floats:
+    """Average the match weight over several fits. Most pairs are far off, and for those one fit is enough."""
+    weight = fits[0].match_weight(inputs)
+    near = np.flatnonzero(weight > _FAR_OFF)
+    some = Inputs(*(levels.take(near, axis=-1).astype(np.float32) for levels in inputs))
+    weight[near] = sum((fit.match_weight(some) for fit in fits[1:]), weight[near]) / len(fits)
+    return weight
 
 
 def log_odds(w: Weights, weight: Floats, context: Floats, table: Floats) -> Floats:
@@ -137,7 +150,7 @@ def log_odds(w: Weights, weight: Floats, context: Floats, table: Floats) -> Floa
     :param table: The features that are the same for all pairs.
     """
     xp: Any = w["context"].__array_namespace__()
-    hidden = xp.tanh(w["context"] @ context + (w["context by table"] @ table + w["context bias"])[:, None])
+    hidden = activated(w["context"] @ context, (w["context by table"] @ table + w["context bias"])[:, None])
     slope, shift = w["odds"] @ hidden + w["odds bias"][:, None]
     return weight * xp.exp(xp.tanh(slope)) + 2 * shift
 

@@ -22,7 +22,7 @@ from airflow_crowder.core.executor import Executor, PickledWithoutCache, spans
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.core.threads import blas
 from airflow_crowder.scoring.graph_features import best_per_record
-from airflow_crowder.scoring.network import inputs_of, mean_match_weight, shipped
+from airflow_crowder.scoring.network import FirstNetwork, inputs_of, mean_match_weight, shipped
 from airflow_crowder.scoring.prior import HOPELESS, PAIRS_AT_ONCE
 from airflow_crowder.scoring.safeguards import safeguarded
 from airflow_crowder.scoring.statistics import Statistics, chosen_fields, describe
@@ -173,11 +173,12 @@ class Scorer(PickledWithoutCache):
 
 def weigh(fields: Sequence[Field], vectors: ComparisonVectors, statistics: Statistics) -> Floats:
     """Return each pair's match weight in a table with these statistics."""
-    (chosen, *described), weight = statistics, np.empty(len(vectors.pairs), np.float32)
+    inputs, weight = inputs_of(vectors, statistics.chosen), np.empty(len(vectors.pairs), np.float32)
     # Threads change the last bits of a product, and a Dask worker has another number of them than the task.
     with blas().limit(limits=1):
+        fits = [FirstNetwork(w, statistics.fields, statistics.table) for w in shipped().first]
         for span in spans(len(weight), PAIRS_AT_ONCE):
-            weight[span] = mean_match_weight(shipped().first, inputs_of(vectors, chosen, span), *described)
+            weight[span] = mean_match_weight(fits, inputs.of(span))
     return safeguarded(weight, fields, vectors)
 
 

@@ -15,8 +15,8 @@ from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import InputError, suggest
 from airflow_crowder.core.records import Records, qualified_ids, stacked, with_ids
 from airflow_crowder.tables.read import read_tables
+from airflow_crowder.tables.row_hashes import row_hashes
 from airflow_crowder.tables.text_table import TextTable, column_key
-from airflow_crowder.text.strings import row_hashes
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Ints
-from airflow_crowder.text.cleaning import synonyms
+from airflow_crowder.text.rewrites import synonyms
 
 # Words are given as cleaning leaves them.
 COLOURS = synonyms(

@@ -5,7 +5,8 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_crowder.text.cleaning import clean_all, replaced, squeezed, with_words_replaced
+from airflow_crowder.text.cleaning import clean_all
+from airflow_crowder.text.rewrites import replacing, replacing_words
 
 # These mean nothing else, wherever they stand.
 _ANYWHERE = """
@@ -61,17 +62,15 @@ _MISSPELT = {
     )
 }
 _BRACKETED = r"[(（][株有合同資名社財医주유사재][)）]|[㈱㈲㈳㈶㈾㈴㈜]"
+_WITHOUT_BRACKETED, _CORRECTED = replacing(_BRACKETED, " "), replacing_words(_MISSPELT)
 
 
 def without_legal_forms(cells: pa.Array) -> pa.Array:
     """Clean the names of firms and remove their legal forms. A name that is nothing else stays."""
     anywhere, last, first = _patterns()
-    names = with_words_replaced(clean_all(replaced(cells, _BRACKETED, " ")), _MISSPELT)
-    # Each word gets spaces of its own, so that one match leaves the next its space.
-    nothing, space = (pa.scalar(text, names.type) for text in ("", " "))
-    names = pc.replace_substring(pc.binary_join_element_wise(nothing, names, nothing, space), " ", "  ")
-    names = pc.replace_substring_regex(names, f"^ +(?:{first}) | (?:{anywhere}) ", " ")
-    names = replaced(squeezed(pc.replace_substring(names, "  ", " ")), f"(?: (?:{last}))+$", "")
+    names = replacing(f"^(?:{first})(?: |$)", "")(_CORRECTED(clean_all(_WITHOUT_BRACKETED(cells))))
+    names = pc.replace_substring_regex(names, f"(?:(?:^| )(?:{anywhere}))+(?: |$)", " ")
+    names = replacing(f"(?: (?:{last}))+$", "")(pc.ascii_trim(names, " "))
     blank = pc.equal(names, "")
     return pc.replace_with_mask(names, blank, clean_all(cells.filter(blank)))
 
@@ -95,6 +94,6 @@ def _pattern(forms: list[str]) -> str:
     """Match cleaned forms, the longest first. Short words may be written letter by letter."""
     cleaned = clean_all(pa.array([f"form {form}" for form in forms])).to_pylist()  # or NA would be a blank
     return "|".join(
-        " +".join(" *".join(word) if len(word) < 5 else word for word in form.split()[1:])
+        " ".join(" ?".join(word) if len(word) < 5 else word for word in form.split()[1:])
         for form in sorted(cleaned, key=len, reverse=True)
     )

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from airflow_crowder.core.arrays import Flags, Ints, read_only
 from airflow_crowder.core.kernel import compiled
-from airflow_crowder.text.strings import Bytes, sort_order
+from airflow_crowder.text.strings import Bytes, from_bytes, sort_order
 
 
 class Lexicon(NamedTuple):
@@ -28,8 +27,7 @@ class Lexicon(NamedTuple):
 
 def lexicon_of(texts: Bytes) -> Lexicon:
     """Sort texts."""
-    array = pa.LargeStringArray.from_buffers(len(texts[0]) - 1, *map(pa.py_buffer, texts))
-    return Lexicon(texts, sort_order(array))
+    return Lexicon(texts, sort_order(from_bytes(texts)))
 
 
 def taken(values: np.ndarray, position: Ints, default: float = 0) -> np.ndarray:

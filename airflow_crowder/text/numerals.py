@@ -2,9 +2,7 @@
 
 import re
 
-import pyarrow as pa
-
-from airflow_crowder.text.cleaning import replaced, substituted, synonyms, with_words_replaced
+from airflow_crowder.text.rewrites import in_turn, replacing, replacing_words, substituting, synonyms
 
 LABELS = (
     "part|pt|vol|volume|book|chapter|episode|season|series|phase|stage|type|class|grade|level|group|fund|mark|mk"
@@ -46,20 +44,6 @@ _KANJI_NUMBER = re.compile(f"{_KANJI}(?: {_KANJI})*")
 _KANJI_SERIAL = re.compile(f"第 {_KANJI_NUMBER.pattern}|{_KANJI_NUMBER.pattern} [号期卷丁]")
 
 
-def with_digits(texts: pa.Array) -> pa.Array:
-    """Turn ``ii``, ``two`` and ``2nd`` into ``2``, ``32 gb`` into ``32gb``, and ``xx large`` into ``2xl``."""
-    texts = substituted(texts, _SIZE, _size)
-    texts = substituted(texts, _ROMAN_LETTER, lambda found: " ".join(_roman_letters(found[0].split())))
-    texts = substituted(texts, _KANJI_SERIAL, lambda found: _KANJI_NUMBER.sub(_kanji_number, found[0]))
-    texts = replaced(texts, _ORDINAL_ENDING, r"\1")
-    return with_words_replaced(replaced(texts, _UNIT, r"\1\2"), _WORDS)
-
-
-def with_kanji_as_digits(texts: pa.Array) -> pa.Array:
-    """Read every run of Chinese numerals as a number: ``二 十 三`` and ``二 三`` are both ``23``."""
-    return substituted(texts, _KANJI_NUMBER, _kanji_number)
-
-
 def _roman_letters(words: list[str]) -> list[str]:
     return [words[0], _ROMAN[words[1]], *words[2:]]
 
@@ -77,3 +61,17 @@ def _kanji_number(found: re.Match[str]) -> str:
         else:
             digits = 10 * digits + _KANJI_DIGITS[kanji]
     return str(total + digits)
+
+
+with_digits = in_turn(
+    substituting(_SIZE, _size),
+    substituting(_ROMAN_LETTER, lambda found: " ".join(_roman_letters(found[0].split()))),
+    substituting(_KANJI_SERIAL, lambda found: _KANJI_NUMBER.sub(_kanji_number, found[0])),
+    replacing(_ORDINAL_ENDING, r"\1"),
+    replacing(_UNIT, r"\1\2"),
+    replacing_words(_WORDS),
+)
+"""Turns ``ii``, ``two`` and ``2nd`` into ``2``, ``32 gb`` into ``32gb``, and ``xx large`` into ``2xl``."""
+
+with_kanji_as_digits = substituting(_KANJI_NUMBER, _kanji_number)
+"""Reads every run of Chinese numerals as a number: ``二 十 三`` and ``二 三`` are both ``23``."""

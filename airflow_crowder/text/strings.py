@@ -1,4 +1,4 @@
-"""Arrow strings as buffers that compiled code can read, and their order and hashes."""
+"""Arrow strings as buffers that compiled code can read, and their order."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -6,10 +6,8 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import uint64
 
-from airflow_crowder.core.arrays import Ints, read_only
-from airflow_crowder.core.kernel import compiled
+from airflow_crowder.core.arrays import Flags, Ints, read_only
 
 Texts: TypeAlias = Sequence[str] | np.ndarray | pa.Array
 Bytes = tuple[Ints, Ints]
@@ -27,6 +25,17 @@ def as_bytes(texts: Texts) -> Bytes:
     return start[array.offset :][: len(array) + 1], content
 
 
+def from_bytes(texts: Bytes) -> pa.Array:
+    """The inverse of ``as_bytes``."""
+    return pa.LargeStringArray.from_buffers(len(texts[0]) - 1, *map(pa.py_buffer, texts))
+
+
+def without_bytes(texts: Bytes, dropped: Flags) -> pa.Array:
+    """Remove the bytes that are flagged."""
+    (start, content), at = texts, np.flatnonzero(dropped)
+    return from_bytes((start - np.searchsorted(at, start), content[~dropped]))
+
+
 def sort_order(texts: pa.Array) -> Ints:
     """Return the positions that put ``texts`` in order. The sort is stable."""
     # Arrow sorts several times faster once the texts lie in the order of their first few bytes.
@@ -36,24 +45,3 @@ def sort_order(texts: pa.Array) -> Ints:
     heads = heads & _FIRST_BYTES[np.diff(start).clip(max=8)] & ~place | np.arange(len(texts), dtype=np.uint64)
     rough = (np.sort(heads) & place).astype(np.int32)
     return rough.take(pc.sort_indices(texts.take(rough)).to_numpy().view(np.int64))
-
-
-def row_hashes(text: pa.Table) -> Ints:
-    """Hash each row to 64 bits, to tell when it changes. The values are part of the snapshots' format."""
-    hashes = np.ones(len(text), np.uint64)
-    for column in text.columns:
-        start = 0
-        for chunk in filter(len, column.chunks):
-            _mix(as_bytes(chunk), hashes[start : (start := start + len(chunk))])
-    return hashes
-
-
-@compiled
-def _mix(texts: Bytes, hashes: Ints) -> None:
-    start, content = texts
-    for row in range(len(hashes)):
-        state = hashes[row]
-        for at in range(start[row], start[row + 1] + 1):
-            state = (state ^ uint64(content[at] if at < start[row + 1] else 256)) * uint64(0x9E3779B97F4A7C15)
-            state ^= state >> uint64(32)
-        hashes[row] = state

@@ -15,7 +15,7 @@ from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import IN_PROCESS, spans
 from airflow_crowder.core.pairs import Pairs
-from airflow_crowder.scoring.network import Inputs, Weights, inputs_of, mean_match_weight
+from airflow_crowder.scoring.network import FirstNetwork, Inputs, Weights, inputs_of, mean_match_weight
 from airflow_crowder.scoring.prior import PAIRS_AT_ONCE, promising
 from airflow_crowder.scoring.scorer import LARGE_TABLE, ROWS_PER_PART, Scorer
 from airflow_crowder.scoring.statistics import Statistics, describe
@@ -45,11 +45,9 @@ class Example(NamedTuple):
 
     def weights(self, fits: Sequence[Weights]) -> Floats:
         """The match weights of all pairs."""
-        parts = [
-            Inputs(*(rows[..., span] for rows in self.inputs))
-            for span in spans(len(self.pairs), PAIRS_AT_ONCE)
-        ]
-        return np.concatenate([mean_match_weight(fits, part, *self.statistics[1:]) for part in parts])
+        networks = [FirstNetwork(w, *self.statistics[1:]) for w in fits]
+        parts = map(self.inputs.of, spans(len(self.pairs), PAIRS_AT_ONCE))
+        return np.concatenate([mean_match_weight(networks, part) for part in parts])
 
     def weighed(self, fits: Sequence[Weights]) -> "Weighed":
         among = np.flatnonzero(promising(self.pairs, weight := self.weights(fits), self.kept))

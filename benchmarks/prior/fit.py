@@ -14,10 +14,10 @@ from airflow_crowder.scoring.competition import Competition
 from airflow_crowder.scoring.network import (
     FIELD_MEASURES,
     WHOLE_MEASURES,
+    FirstNetwork,
     Inputs,
     Weights,
     log_odds,
-    match_weight,
 )
 from airflow_crowder.scoring.prior import context_of, prior_logit
 from airflow_crowder.scoring.statistics import MOST_FIELDS
@@ -43,7 +43,8 @@ def fit_match_weight(examples: Sequence[Example], steps: int, seed: int) -> Weig
 
     def predict(w: Weights, batch: dict[str, Any], key: Any) -> Floats:
         fields, table = (_noisy(key, batch[name], len(Role)) for name in ("fields", "table"))
-        return match_weight(w, Inputs(batch["levels"], batch["whole"]), fields, table) + batch["prevalence"]
+        weight = FirstNetwork(w, fields, table).match_weight(Inputs(batch["levels"], batch["whole"]))
+        return weight + batch["prevalence"]
 
     for is_first in (True, False):
         drawn = []

@@ -3,9 +3,9 @@ import pyarrow as pa
 import pytest
 
 from airflow_crowder.comparison.values import values_of
+from airflow_crowder.tables.row_hashes import row_hashes
 from airflow_crowder.text.cleaning import as_codes, clean_all
 from airflow_crowder.text.parsing import as_number
-from airflow_crowder.text.strings import row_hashes
 from tests.support.texts import scribbles
 
 

@@ -12,16 +12,9 @@ from airflow_crowder.comparison.kinds.text import TextField
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.text.cleaning import (
-    clean_all,
-    replaced,
-    rewritten,
-    squeezed,
-    synonyms,
-    unless_blank,
-    with_words_replaced,
-)
+from airflow_crowder.text.cleaning import clean_all, unless_blank
 from airflow_crowder.text.numerals import NUMBER_WORDS, with_kanji_as_digits
+from airflow_crowder.text.rewrites import in_turn, replacing, replacing_words, squeezed, synonyms
 
 _STREETS = synonyms(
     "st: street str strasse straat saint, rd: road, ave: avenue av avenida avda avd, dr: drive, ln: lane,"
@@ -41,21 +34,22 @@ _WORDS = {
         "s w: sw southwest"
     ),
 }
-_BEFORE_CLEANING = (
-    (r"(\w.*)#", r"\1 unit "),
-    (r"(?i)^c/", "calle "),
-    (r"[-ー一](\d)", r" \1"),  # cleaning would take US-23 for a model number
+_BEFORE_CLEANING = in_turn(
+    replacing(r"(\w.*)#", r"\1 unit "),
+    replacing(r"(?i)^c/", "calle "),
+    replacing(r"[-ー一](\d)", r" \1"),  # cleaning would take US-23 for a model number
 )
-_BEFORE_WORDS = (
-    (r"([a-z]{3})(strasse|straat|str|weg|platz|gasse|allee|laan|plein)\b", r"\1 \2"),
-    (r"\b0+(\d)", r"\1"),
-    (r"(\d)(?:st|nd|rd|th|\.0)\b", r"\1"),
-    (r"\b(\d+)([a-z]|bis|ter)\b", r"\1 \2"),
-    (r"\b(apt|flat|unit|ste|suite)(\d)", r"\1 \2"),
-    (r"(\d) (?:丁 目|番 地|[番号の])", r"\1"),
-    (r"\bp o box\b", "po box"),
+_WORDS_PARTED = in_turn(
+    replacing(r"([a-z]{3})(strasse|straat|str|weg|platz|gasse|allee|laan|plein)\b", r"\1 \2"),
+    replacing(r"\b0+(\d)", r"\1"),
+    replacing(r"(\d)(?:st|nd|rd|th|\.0)\b", r"\1"),
+    replacing(r"\b(\d+)([a-z]|bis|ter)\b", r"\1 \2"),
+    replacing(r"\b(apt|flat|unit|ste|suite)(\d)", r"\1 \2"),
+    replacing(r"(\d) (?:丁 目|番 地|[番号の])", r"\1"),
+    replacing(r"\bp o box\b", "po box"),
 )
-_UNIT = r"(?:unit )+((?:\d+(?: [a-z]\b)?|[a-z] \d+$|[a-z]\d*)\b)"
+_STANDARD_WORDS = replacing_words(_WORDS)
+_UNIT_LAST = replacing(r"\b(?:unit )+((?:\d+(?: [a-z]\b)?|[a-z] \d+$|[a-z]\d*)\b)(.*)", r"\2 unit \1")
 _STREET_WORD = re.compile(
     rf"(?i)\b(?:{'|'.join({*_STREETS, *_STREETS.values()} - {'saint', 'per', 'alle'})})\b"
     r"|(?:stra(?:ss|ß)e|straat|str|weg|platz|gasse|allee|laan|gatan|vej)\b|\bул\b|улица|проспект"
@@ -90,9 +84,9 @@ class AddressField(TextField):
 
     @staticmethod
     def clean(cells: pa.Array, cell_format: str) -> pa.Array:
-        plain = with_kanji_as_digits(clean_all(rewritten(cells, _BEFORE_CLEANING)))
-        texts = with_words_replaced(rewritten(plain, _BEFORE_WORDS), _WORDS)
-        return unless_blank(squeezed(replaced(texts, rf"\b{_UNIT}(.*)", r"\2 unit \1")), plain)
+        plain = with_kanji_as_digits(clean_all(_BEFORE_CLEANING(cells)))
+        texts = _STANDARD_WORDS.apply(_WORDS_PARTED(plain))  # nearly every address has one
+        return unless_blank(squeezed(_UNIT_LAST(texts)), plain)
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         similarity, found = super().measure(one, other)

@@ -12,9 +12,10 @@ from airflow_crowder.comparison.kinds.text import TextField
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.text.cleaning import as_codes, clean_all, synonyms, with_words_replaced
+from airflow_crowder.text.cleaning import as_codes, clean_all
 from airflow_crowder.text.edits import shared_start
 from airflow_crowder.text.regions import region_codes
+from airflow_crowder.text.rewrites import replacing_words, synonyms
 
 _SPELLED_OUT = synonyms(
     "saint: st sankt, sainte: ste, mount: mt, fort: ft, north: n, south: s, east: e, west: w"
@@ -52,7 +53,7 @@ class AreaField(TextField):
 
     @staticmethod
     def clean(cells: pa.Array, cell_format: str) -> pa.Array:
-        return with_words_replaced(clean_all(cells), _SPELLED_OUT)
+        return replacing_words(_SPELLED_OUT)(clean_all(cells))
 
 
 class RegionField(AreaField):

@@ -13,7 +13,9 @@ from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
 from airflow_crowder.comparison.values import values_of
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.text.cleaning import as_codes, rewritten
+from airflow_crowder.text.cleaning import as_codes
+from airflow_crowder.text.rewrites import in_turn, replacing
+from airflow_crowder.text.strings import as_bytes, without_bytes
 
 _MOST_MEMBERS = 8
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w")
@@ -22,27 +24,26 @@ _PHONE = re.compile(
     r"|0\d{1,4}[ /-]\d{3,4}[ -]?\d{3,5}|0\d([ .]\d\d){4}|0[1-9]\d{8,9}$|1[3-9]\d{9}$)(?![\d-])"
 )
 _COUNTRY = r"(?:\+|\b00)(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|[2-9]\d\d)"
-# A pattern that is cheap to look for, and how to rewrite the cells that have it.
-_PHONE_REWRITES = (
-    (r"[^\d ()+-]", r"(?i)(?:ext\w*|x|#|poste|ramal|доб|内線|转)[.: ]*\d{1,6}\b|\.0$", ""),
-    ("/", r"((?:\d[ ().-]*){7})/((?:[ ().+-]*\d){7})", r"\1;\2"),
-    (r"[^\d ()+-]", r"[,|\n、]|\bor\b", ";"),
+_PHONES_PARTED = in_turn(
+    replacing(r"(?i)(?:ext\w*|x|#|poste|ramal|доб|内線|转)[.: ]*\d{1,6}\b|\.0$", "", sign=r"[^\d ()+-]"),
+    replacing(r"((?:\d[ ().-]*){7})/((?:[ ().+-]*\d){7})", r"\1;\2", sign="/"),
+    replacing(r"[,|\n、]|\bor\b", ";", sign=r"[^\d ()+-]"),
 )
-_PREFIX_REWRITES = (
-    (r"\+|\b00[1-9]\d{8}", _COUNTRY + r"(\d{7})", r"\1"),
-    (r"\+", ""),
+_WITHOUT_PREFIXES = in_turn(
+    replacing(_COUNTRY + r"(\d{7})", r"\1", sign=r"\+|\b00[1-9]\d{8}"),
+    replacing(r"\+", ""),
     # What stands before ten digits is a trunk or country code.
-    (r"\d{11}", r"\d+(\d{10})", r"\1"),
-    (r"\b0", r"\b0+", ""),
-    (r"\b(\d{1,4}|9+|1+|1234567(89?0?)?)\b", ""),
+    replacing(r"\d+(\d{10})", r"\1", sign=r"\d{11}"),
+    replacing(r"\b0+", ""),
+    replacing(r"\b(\d{1,4}|9+|1+|1234567(89?0?)?)\b", ""),
 )
-_EMAIL_REWRITES = (
-    ("[<:]", r"[^<>,;@]*<|mailto:", " "),
-    (r"\+", r"\+[^@\s]*@", "@"),
-    (r"\b(no|na|unknown|test)", r"(^|[\s,;\"])(no[-_.]?(e?mail|reply)|none|na|unknown|test)@[^\s,;]*", " "),
-    (r"[\s,|/]", r"[\s,|/]+", ";"),
-    (".", r"[^\pL\d@;]+", ""),
-    (";", r"(^|;)([^@;]*(;|$))+", ";"),
+_EMAILS_PARTED = in_turn(
+    replacing(r"[^<>,;@]*<|mailto:", " ", sign="[<:]"),
+    replacing(r"\+[^@\s]*@", "@"),
+    replacing(r"(^|[\s,;\"])(no[-_.]?(e?mail|reply)|none|na|unknown|test)@[^\s,;]*", " "),
+    replacing(r"[\s,|/]+", ";"),
+    replacing(r"[^\pL\d@;]+", "", sign="."),
+    replacing(r"(^|;)([^@;]*(;|$))+", ";", sign=";"),
 )
 
 
@@ -98,8 +99,10 @@ class PhoneField(ContactField):
     def clean(cells: pa.Array, cell_format: str) -> pa.Array:
         if not pc.all(pc.string_is_ascii(cells)).as_py():
             cells = pc.utf8_normalize(cells, "NFKC")
-        digits = pc.replace_substring_regex(rewritten(cells, _PHONE_REWRITES), r"[^\d;+]+", "")
-        return _as_sets(rewritten(digits, _PREFIX_REWRITES))
+        start, content = as_bytes(_PHONES_PARTED(cells))
+        other = (content - ord("0") > 9) & (content != ord(";")) & (content != ord("+"))
+        digits = without_bytes((start, content), other)
+        return _as_sets(_WITHOUT_PREFIXES(digits))
 
 
 class EmailField(ContactField):
@@ -119,7 +122,7 @@ class EmailField(ContactField):
     @staticmethod
     def clean(cells: pa.Array, cell_format: str) -> pa.Array:
         texts = pc.utf8_lower(cells).cast(pa.large_string())
-        addresses = pc.replace_substring(_as_sets(rewritten(texts, _EMAIL_REWRITES)), "@", "")
+        addresses = pc.replace_substring(_as_sets(_EMAILS_PARTED(texts)), "@", "")
         broken = pc.invert(pc.match_substring(texts, "@"))
         return pc.replace_with_mask(addresses, broken, as_codes(texts.filter(broken)))
 

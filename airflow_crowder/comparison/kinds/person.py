@@ -16,15 +16,17 @@ from airflow_crowder.comparison.kinds.text import TextField
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
 from airflow_crowder.core.arrays import Flags, Floats, Ints
-from airflow_crowder.text.cleaning import clean_all, replaced, squeezed, unless_blank
+from airflow_crowder.text.cleaning import clean_all, unless_blank
 from airflow_crowder.text.given_names import given_names, nicknames
 from airflow_crowder.text.lexicon import Lexicon, lexicon_of, taken
+from airflow_crowder.text.rewrites import replacing, squeezed
 from airflow_crowder.text.strings import as_bytes
 
 _TITLES = "mr|mrs|ms|miss|mx|dr|prof|professor|rev|sir|herr|frau|mme|mlle|sra|srta|dott|dhr|mevr"
 _DEGREES = "phd|ph d|md|dds|dvm|esq|cpa|mba|様|样|氏|さ ん|先 生|女 士|님"
 _GENERATIONS = {"sr|snr|senior": "1", "jr|jnr|junior|filho|ii|2nd": "2", "iii|3rd": "3", "iv|4th": "4"}
 _SUFFIX = rf"(?i),\s*({'|'.join([*_GENERATIONS, _DEGREES])}|ph\.d|m\.d)\b\.?"
+_SHORT_GENERATION = replacing(r" (?:([Ss])en|([Jj])un)\.", r" \1\2r")  # without the point, these are names
 _LETTERS = r"[^\W\d_]+"
 _NAME = re.compile(rf"{_LETTERS}(?:[ ,.'\u2019-]+{_LETTERS}){{0,5}}\.?(?: \([IVX]+\))?")
 _SEPARATOR = re.compile(r";|\||\*\*| and | & |\", ?\"")
@@ -242,9 +244,7 @@ def _amended(
 
 def _without_titles(cells: pa.Array) -> pa.Array:
     """Clean names, drop their titles and degrees, and write a generation as a last word of one digit."""
-    names = clean_all(
-        replaced(cells, r" (?:([Ss])en|([Jj])un)\.", r" \1\2r")
-    )  # without the point, these are names
+    names = clean_all(_SHORT_GENERATION(cells))
     marked = pc.match_substring_regex(names, rf"(^| )({'|'.join([_TITLES, _DEGREES, *_GENERATIONS])})( |$)")
     some = pc.replace_substring_regex(names.filter(marked), rf"^(({_TITLES}) )+|( ({_DEGREES}))+$", "")
     for words, digit in _GENERATIONS.items():

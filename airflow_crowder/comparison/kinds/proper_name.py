@@ -11,10 +11,11 @@ from airflow_crowder.comparison.kinds.text import TextField
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.text.cleaning import clean_all, substituted, synonyms, unless_blank, with_words_replaced
+from airflow_crowder.text.cleaning import clean_all, unless_blank
 from airflow_crowder.text.contrasts import contrasts_of, in_contrast
 from airflow_crowder.text.legal_forms import share_with_legal_form, without_legal_forms
 from airflow_crowder.text.numerals import with_digits
+from airflow_crowder.text.rewrites import in_turn, replacing_words, substituting, synonyms
 
 _INITIALS = re.compile(r"(?:^| )[a-z](?: [a-z])+(?: |$)")
 # Comparison itself finds the abbreviations that only cut a word short.
@@ -22,6 +23,11 @@ _SPELLED_OUT = synonyms(
     "international: intl, national: natl, manufacturing: mfg, brothers: bros, association: assn, department: dept,"
     "management: mgmt mgt, services: svcs, service: svc, holdings: hldgs, group: grp, center: centre ctr,"
     "st: saint, mt: mount, ft: fort, : the und et"
+)
+_STANDARD_WORDS = in_turn(
+    substituting(_INITIALS, lambda found: re.sub(r"(?<=\w) (?=\w)", "", found[0])),
+    with_digits,
+    replacing_words(_SPELLED_OUT),
 )
 _ORGANISATION = re.compile(
     r"\b(univ|institu|istitut|college|school|schule|[eé]cole|escuela|academ|hospital|h[oô]pital|clinic|klinik"
@@ -104,5 +110,4 @@ def is_worded(sample: Sample) -> bool:
 
 
 def _standardised(names: pa.Array) -> pa.Array:
-    joined = substituted(names, _INITIALS, lambda found: re.sub(r"(?<=\w) (?=\w)", "", found[0]))
-    return unless_blank(with_words_replaced(with_digits(joined), _SPELLED_OUT), names)
+    return unless_blank(_STANDARD_WORDS(names), names)

@@ -13,12 +13,18 @@ from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
 from airflow_crowder.comparison.values import Values
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.text.cleaning import clean_all, replaced, unless_blank, with_words_replaced
+from airflow_crowder.text.cleaning import clean_all, unless_blank
 from airflow_crowder.text.numerals import LABELS, with_digits
+from airflow_crowder.text.rewrites import in_turn, replacing, replacing_words
 
-_TAG = r"(?i)</?(?:i|b|em|strong|su[bp]|inf|span|p|br)\b[^<>]*>"
 _YEAR = r"(?P<before>\S)\s*\((?P<year>(?:1[89]|20)\d\d)(?:/[IVX]+)?\)"
-_LETTER_A = rf"\b({LABELS}|vitamin|hepatitis|influenza|plan|model|size) a\b|(\w) a$"
+_WITHOUT_YEAR = replacing(_YEAR, r"\1")
+_WITHOUT_TAGS = replacing(r"(?i)</?(?:i|b|em|strong|su[bp]|inf|span|p|br)\b[^<>]*>", "")
+_WITHOUT_ARTICLES = in_turn(
+    # The letter in "part A" hides as a capital while the article is dropped.
+    replacing(rf"\b({LABELS}|vitamin|hepatitis|influenza|plan|model|size) a\b|(\w) a$", r"\1\2 A"),
+    replacing_words({"a": "", "an": "", "the": "", "A": "a"}),
+)
 _FUNCTION_WORD = re.compile(r"\b(the|of|an?|in|for|with|on|to|der|die|das|les?|la|el|il)\b ", re.IGNORECASE)
 _LIST = re.compile(r"([,;*|].*){2}|\b[A-Z]\.")
 
@@ -34,7 +40,7 @@ class TitleField(NameField):
 
     def __init__(self, values: Values, table: Self | None = None) -> None:
         super().__init__(values, table)
-        self.texts = titles = replaced(values.texts, _YEAR, r"\1")
+        self.texts = titles = _WITHOUT_YEAR(values.texts)
         self._years = _years(values.texts).cast(pa.int32()).fill_null(0).to_numpy()
         self._titles = titles.dictionary_encode().indices.to_numpy()
 
@@ -52,10 +58,8 @@ class TitleField(NameField):
 
     @staticmethod
     def clean(cells: pa.Array, cell_format: str) -> pa.Array:
-        titles = clean_all(replaced(replaced(cells, _TAG, ""), _YEAR, r"\1"))
-        # The letter in "part A" hides as a capital while the article is dropped.
-        kept = replaced(with_digits(titles), _LETTER_A, r"\1\2 A")
-        titles = unless_blank(with_words_replaced(kept, {"a": "", "an": "", "the": "", "A": "a"}), titles)
+        titles = clean_all(_WITHOUT_YEAR(_WITHOUT_TAGS(cells)))
+        titles = unless_blank(_WITHOUT_ARTICLES(with_digits(titles)), titles)
         dated = pc.binary_join_element_wise(
             titles.cast(pa.string()), " (", _years(cells).cast(pa.string()), ")", ""
         )

@@ -10,9 +10,10 @@ from airflow_crowder.comparison.field import Field, Measures
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.sample import Guess, Sample
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.text.cleaning import clean_all, synonyms, unless_blank, with_words_replaced
+from airflow_crowder.text.cleaning import clean_all, unless_blank
 from airflow_crowder.text.contrasts import COLOURS
 from airflow_crowder.text.numerals import with_digits
+from airflow_crowder.text.rewrites import replacing_words, synonyms
 
 # Words are given as cleaning leaves them.
 _SEXES = synonyms(
@@ -58,7 +59,7 @@ class VariantField(Field):
     @staticmethod
     def clean(cells: pa.Array, cell_format: str) -> pa.Array:
         plain = pc.replace_substring_regex(clean_all(cells), r"\b0*(\d+)(?:\.0)?$", r"\1")
-        return unless_blank(with_words_replaced(with_digits(plain), _WORDS), plain)
+        return unless_blank(replacing_words(_WORDS)(with_digits(plain)), plain)
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         similarity = np.where(one == other, 1, 0.5 * (self.words.overlap(one, other)[1] > 0.999))
