@@ -6,9 +6,8 @@ those that share rare words with it, and that may be enough without the searches
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
-from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +37,6 @@ class Effort(NamedTuple):
     by_value: tuple[int, int] = 8, ALL_TERMS
     # A screen passes so many of each record's best pairs by the cosine of their letters, and all above a cosine.
     screen: int | None = None
-    # If above 0, nothing is searched: only partners and the next texts are screened, and must have this cosine.
-    floor: float = 0
 
     @property
     def searches(self) -> list[tuple[int, int, int]]:
@@ -53,6 +50,7 @@ Rule = Callable[[Ints], Ints]
 THOROUGH = Effort()
 SCREENED = Effort(screen=8)  # pairs that compete can match with less in common
 FAST = Effort((8, 5), (5, 2), (3, 2), screen=2)
+SEARCHES = len(THOROUGH.searches) + _SORT_KEYS
 
 
 class Candidates:
@@ -66,42 +64,67 @@ class Candidates:
         effort: Effort,
         partners: Partners | None = None,
     ) -> None:
-        self._constraints, self._wanted, self._effort, self._partners = constraints, wanted, effort, partners
-        by_text, self._letters = corpus.brief.order, corpus.ngrams
+        self._corpus, self._constraints, self._wanted = corpus, constraints, wanted
+        self._effort, self._partners, by_text = effort, partners, corpus.brief.order
         self.rows = by_text[wanted[by_text]]
         """The wanted records, with alike ones together."""
-        self._rules = [_window(by_text, len(wanted), 1 if effort.floor else _REACH)]
-        if not effort.floor:
-            makers = [
-                *(partial(_search, corpus, self.rows, constraints.source, *some) for some in effort.searches),
-                *(partial(_by_key, key, by_text, wanted, effort) for key in sort_keys(corpus.fields)),
-            ]
-            self._rules += chain(*threaded(call, makers, len(wanted) * SECONDS_PER_PASS))
+        self._beside = _window(by_text, len(wanted))
 
-    def of(self, rows: Ints) -> Pairs:
+    def of(self, rows: Ints, floor: float = 0) -> Pairs:
         """Return the pairs of some of the wanted records, sorted by code."""
-        return self.with_letters(rows)[0]
+        return self.with_letters(rows, floor)[0]
 
-    def with_letters(self, rows: Ints) -> tuple[Pairs, Overlap | None]:
-        """Also return the overlap of the pairs' letters, if a screen has measured it."""
-        size, effort, found = len(self._wanted), self._effort, np.hstack([rule(rows) for rule in self._rules])
+    def searched(self, number: int) -> Ints:
+        """Return what one of the ``SEARCHES`` finds for ``rows``. It builds only the index that this one needs."""
+        return np.hstack(
+            [np.empty((len(self.rows), 0), np.int32), *(rule(self.rows) for rule in self._search(number))]
+        )
+
+    def with_letters(
+        self, rows: Ints, floor: float = 0, searched: Ints | None = None
+    ) -> tuple[Pairs, Overlap | None]:
+        """Also return the overlap of the pairs' letters, if a screen has measured it.
+
+        :param floor: If above 0, nothing is searched: only partners and the next texts are screened, and must have
+            this cosine.
+        :param searched: What all searches find for these rows, if that is known.
+        """
+        size, effort, found = len(self._wanted), self._effort, self._beside(rows, 1 if floor else _REACH)
+        if not floor:
+            found = np.hstack(
+                [found, *((rule(rows) for rule in self._rules) if searched is None else [searched])]
+            )
         listed: list[tuple[Ints, Ints]] = [(np.nonzero(found >= 0)[0], found[found >= 0])]
         listed += [self._partners.of(rows)] if self._partners else []
         codes = distinct(np.concatenate([place << 32 | other for place, other in listed]))
         place, other = codes >> 32, codes.astype(np.int32)
         own = rows[place]
         # Without searches both records find a pair, and one of them is enough.
-        listed_once = (own < other) | ~self._wanted.take(other) if effort.floor else own != other
+        listed_once = (own < other) | ~self._wanted.take(other) if floor else own != other
         kept = np.flatnonzero(listed_once)
         kept = kept[self._constraints.allow(Pairs(size, own[kept], other[kept]))]
         place, own, other = place[kept], own[kept], other[kept]
         codes = Pairs.between(size, own, other).codes
         if not effort.screen:
             return Pairs.from_codes(size, distinct(codes)), None
-        cosine, within = self._letters.overlap(own, other)
-        passed = np.flatnonzero(screened(place, cosine, effort.screen) & (cosine >= effort.floor))
+        cosine, within = self._corpus.ngrams.overlap(own, other)
+        passed = np.flatnonzero(screened(place, cosine, effort.screen) & (cosine >= floor))
         codes, first = np.unique(codes[passed], return_index=True)
         return Pairs.from_codes(size, codes), (cosine[passed[first]], within[passed[first]])
+
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        return list(chain(*threaded(self._search, range(SEARCHES), len(self._wanted) * SECONDS_PER_PASS)))
+
+    def _search(self, number: int) -> list[Rule]:
+        """Make the rule that searches by letters or by words, or those of a sort key."""
+        corpus, searches = self._corpus, self._effort.searches
+        if number < len(searches):
+            ngram, count, enough = searches[number]
+            index = corpus.index(ngram, self.rows, enough)
+            return [partial(index.nearest, count=count, exclusive=self._constraints.source, enough=enough)]
+        keys = sort_keys(corpus.fields)[number - len(searches) :]
+        return _by_key(keys[0], corpus.brief.order, self._wanted, self._effort) if keys else []
 
 
 def screened(row: Ints, cosine: Floats, best: int) -> Flags:
@@ -125,15 +148,10 @@ def sorted_by(key: Field, by_text: Ints) -> Ints:
     return np.sort(key.value[by_text].astype(np.int64) << 32 | np.arange(len(by_text)))
 
 
-def _search(corpus: Corpus, rows: Ints, source: Ints, ngram: int, count: int, enough: int) -> list[Rule]:
-    """Make the rule that searches by letters, or that by words."""
-    return [partial(corpus.index(ngram, rows, enough).nearest, count=count, exclusive=source, enough=enough)]
-
-
 def _by_key(key: Field, by_text: Ints, wanted: Flags, effort: Effort) -> list[Rule]:
     """Make the rules of one of the most varied fields."""
     order = by_text[sorted_by(key, by_text) & 2**32 - 1]
-    rules = [_window(order[key.counts[0] :], len(order), _REACH)]
+    rules: list[Rule] = [partial(_window(order[key.counts[0] :], len(order)), reach=_REACH)]
     if key.is_text and key.counts[1:].max() > _FREQUENT:
         first = order[np.cumsum(key.counts) - key.counts]
         values = index_for(key.trigrams, np.flatnonzero(wanted[first]))
@@ -141,11 +159,16 @@ def _by_key(key: Field, by_text: Ints, wanted: Flags, effort: Effort) -> list[Ru
     return rules
 
 
-def _window(order: Ints, size: int, reach: int) -> Rule:
-    """Pair each record of ``order`` with those within ``reach`` of it."""
-    place, steps = np.full((size, 1), -1, np.int32), np.delete(np.arange(-reach, reach + 1), reach)
+def _window(order: Ints, size: int) -> Callable[..., Ints]:
+    """Pair each record of ``order`` with those within a ``reach`` of it."""
+    place = np.full((size, 1), -1, np.int32)
     place[order, 0] = np.arange(len(order))
-    return lambda rows: np.where(place[rows] >= 0, order.take(place[rows] + steps, mode="clip"), -1)
+
+    def near(rows: Ints, reach: int) -> Ints:
+        steps = np.delete(np.arange(-reach, reach + 1), reach)
+        return np.where(place[rows] >= 0, order.take(place[rows] + steps, mode="clip"), -1)
+
+    return near
 
 
 def _by_value(key: Field, first: Ints, values: Index, effort: Effort, rows: Ints) -> Ints:

@@ -77,8 +77,8 @@ def cleaned(kind: type[Field], cells: pa.ChunkedArray, origin: pa.DictionaryArra
         return values_of(cells, partial(kind.clean, cell_format=formats))
     texts, value = [pa.array([""], pa.large_string())], np.zeros(len(cells), np.int32)
     for cell_format, sources in json.loads(formats).items():
-        rows = np.flatnonzero(pc.is_in(origin, pa.array(sources)))
-        some = values_of(cells.take(rows), partial(kind.clean, cell_format=cell_format))
+        rows = np.asarray(pc.is_in(origin, pa.array(sources)))
+        some = values_of(cells.filter(rows), partial(kind.clean, cell_format=cell_format))
         value[rows] = sum(map(len, texts)) + some.value
         texts.append(some.texts)
     return values_of(pa.chunked_array([pa.concat_arrays(texts).take(value)]), lambda same: same)

@@ -15,14 +15,15 @@ from airflow_crowder.comparison.values import Values
 from airflow_crowder.comparison.whole_record import WholeRecord, brief_fields, full_fields, joined
 from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
 from airflow_crowder.core.arrays import Ints
-from airflow_crowder.core.executor import Executor, PickledWithoutCache, spans
+from airflow_crowder.core.executor import Executor, PickledWithoutCache
+from airflow_crowder.core.spool import blocks, cells_at
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.inverted_index import ALL_TERMS, Index, Postings, index_for
 from airflow_crowder.text.lexicon import Lexicon
-from airflow_crowder.text.strings import as_bytes, sort_order
+from airflow_crowder.text.strings import as_bytes, concatenated, gathered, sort_order
 from airflow_crowder.text.terms import WORDS, Counts, Terms, terms_of
 
-NGRAM, _ROWS_AT_ONCE = 4, 30_000
+NGRAM, _PARTS_HELD = 4, 64
 SECONDS_PER_PASS = 1e-6
 """Roughly what it takes to read a record's text once, such as to count its terms."""
 
@@ -108,8 +109,9 @@ class Corpus(PickledWithoutCache):
         return self.brief.texts if self.whole else self._joined(brief_fields(self.fields))
 
     def _joined(self, fields: Sequence[Field]) -> pa.Array:
-        parts = spans(size := len(fields[0].value), _ROWS_AT_ONCE)
-        return pa.concat_arrays(list(threaded(partial(joined, fields), parts, size * SECONDS_PER_PASS)))
+        size = sum(int(field.counts @ field.lengths.astype(np.int64)) for field in fields)
+        parts = blocks(records := len(fields[0].value), size, _PARTS_HELD)
+        return concatenated(threaded(partial(joined, fields), parts, records * SECONDS_PER_PASS))
 
     def _opened(self, handle: ArrayHandle, texts: pa.Array, ngram: int) -> Terms:
         arrays = handle.read()
@@ -127,9 +129,9 @@ def build_corpus(text: pa.Table, kinds: Mapping[str, str], executor: Executor, s
     )
     # Columns are ordered by their content, so that neither their names nor their order changes anything.
     _, columns, values = zip(*sorted(stored, key=lambda found: found[0]), strict=True)
-    corpus, parts = Corpus(columns, values), [NGRAM, None, WORDS]
-    ngrams, brief, words = executor.map(
-        _count, (corpus, store), parts, activity="counting terms", seconds=seconds
+    corpus = Corpus(columns, values)
+    (ngrams,), (brief, words) = executor.map(
+        _count, (corpus, store), (NGRAM, WORDS), activity="counting terms", seconds=seconds
     )
     return replace(corpus, whole=(brief, ngrams, words))
 
@@ -153,7 +155,7 @@ def update_corpus(earlier: Corpus, text: pa.Table, position: Ints, store: ArrayS
     def updated(number: int) -> Field | None:
         column = earlier.columns[number]
         kind, cells = field_class(column.kind), text[column.name]
-        added = cleaned(kind, cells.take(new), origin.take(new), column.cell_format)
+        added = cleaned(kind, cells_at(cells, new), origin.take(new), column.cell_format)
         field = kind(Values(**earlier.values[number].read()).updated(position, added))
         return (
             field
@@ -181,14 +183,14 @@ def _clean(
     return key, Column(name, kind, cell_format, field.layout), store.put("values", values._asdict())
 
 
-def _count(task: tuple[Corpus, ArrayStore], ngram: int | None) -> ArrayHandle:
-    """Store the counts of one kind of term, or without ``ngram`` the sorted brief texts."""
+def _count(task: tuple[Corpus, ArrayStore], ngram: int) -> list[ArrayHandle]:
+    """Store the counts of one kind of term. Words take less time, so the sorted brief texts come before them."""
     corpus, store = task
-    texts = corpus._full if ngram == WORDS else corpus._brief_texts
-    if ngram is None:
-        everyone = np.arange(len(texts), dtype=np.int32)
-        return store.put("brief", BriefTexts(texts, sort_order(texts), everyone)._asdict())
-    return store.put("index", _counts(terms_of(texts, ngram)))
+    texts = corpus._brief_texts
+    if ngram != WORDS:
+        return [store.put("index", _counts(terms_of(texts, ngram)))]
+    brief = BriefTexts(texts, sort_order(texts), np.arange(len(texts), dtype=np.int32))
+    return [store.put("brief", brief._asdict()), store.put("index", _counts(terms_of(corpus._full, WORDS)))]
 
 
 def _post(task: tuple[Corpus, ArrayStore], ngram: int) -> ArrayHandle:
@@ -202,7 +204,7 @@ def _counts(terms: Terms) -> dict[str, np.ndarray]:
 
 
 def _updated(earlier: BriefTexts, position: Ints, added: pa.Array) -> BriefTexts:
-    texts, new = pa.concat_arrays([earlier.texts, added]), np.flatnonzero(position < 0)
+    texts, new = concatenated([earlier.texts, added]), np.flatnonzero(position < 0)
     rows, now = position.copy(), np.full(len(texts), -1, np.int32)
     rows[new] = np.arange(len(earlier.texts), len(texts))
     now[rows] = np.arange(len(rows))
@@ -211,5 +213,5 @@ def _updated(earlier: BriefTexts, position: Ints, added: pa.Array) -> BriefTexts
     place, _ = Lexicon(as_bytes(earlier.texts), earlier.order).places(as_bytes(after_equals))
     order = now.take(np.insert(earlier.order, place, len(earlier.texts) + by_text))
     return BriefTexts(
-        texts.take(rows), order[order >= 0], np.where(position < 0, -1, earlier.origin[position])
+        gathered(texts, rows), order[order >= 0], np.where(position < 0, -1, earlier.origin[position])
     )

@@ -15,6 +15,7 @@ from rapidfuzz.distance import OSA, Postfix, Prefix
 from rapidfuzz.process import cdist
 
 from airflow_crowder.core.arrays import Flags, Ints
+from airflow_crowder.core.spool import cells_at
 
 SAMPLE_ROWS, _LEAST_SPELLINGS = 500, 8  # rows, and the spellings of one value among them
 _SHORTEST, _LONG, _LONGEST = 5, 10, 300  # characters; a long value may have two typos
@@ -23,7 +24,9 @@ _SURPLUS = 4  # times the usual number of typos; a place with more is a slot
 
 def respelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return the cells with such misspellings corrected. Most columns have none."""
-    sample = cells.take(np.linspace(0, len(cells) - 1, min(len(cells), SAMPLE_ROWS), dtype=int)).to_pylist()
+    sample = cells_at(
+        cells, np.linspace(0, len(cells) - 1, min(len(cells), SAMPLE_ROWS), dtype=int)
+    ).to_pylist()
     if not (originals := list(_originals([cell.lower() for cell in sample if cell]))):
         return cells
     encoded = cells.combine_chunks().dictionary_encode()

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.comparison.headers import hints_in
+from airflow_crowder.core.spool import cells_at
 from airflow_crowder.text.cleaning import clean_all
 
 _MAX_ROWS, _MAX_CELLS, _TYPICAL_CELLS = 30_000, 2000, 300
@@ -22,9 +23,8 @@ class Sample:
     def __init__(self, header: str, column: pa.ChunkedArray) -> None:
         self.header, self.table_rows = header, len(column)
         if len(column) > _MAX_ROWS:
-            column = column.take(
-                np.random.default_rng(0).choice(len(column), _MAX_ROWS, False, shuffle=False)
-            )
+            rows = np.random.default_rng(0).choice(len(column), _MAX_ROWS, False, shuffle=False)
+            column = cells_at(column, rows)
         self._column, distinct = column, pc.unique(column).sort()
         self.rows, self.distinct = len(column), len(distinct)
         self.filled: int = pc.sum(pc.not_equal(column, "")).as_py()

@@ -1,6 +1,6 @@
 """A column's cleaned cells, encoded by a sorted dictionary."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Ints
-from airflow_crowder.core.executor import spans
+from airflow_crowder.core.spool import blocks
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.lexicon import Lexicon
-from airflow_crowder.text.strings import as_bytes, sort_order
+from airflow_crowder.text.strings import as_bytes, concatenated, gathered, sort_order
 
-_CELLS_AT_ONCE, _SECONDS_PER_CELL = 100_000, 1e-6
+_PARTS_HELD, _SECONDS_PER_BYTE = 64, 5e-8
 
 
 class Values(NamedTuple):
@@ -32,7 +32,7 @@ class Values(NamedTuple):
 
         :param position: Per current record, its position in this column, or -1 for the next record of ``new``.
         """
-        order, texts = np.arange(len(self.texts), dtype=np.int32), pa.concat_arrays([self.texts, new.texts])
+        order, texts = np.arange(len(self.texts), dtype=np.int32), concatenated([self.texts, new.texts])
         place, known = Lexicon(as_bytes(self.texts), order).places(as_bytes(new.texts))
         value, appended = np.append(self.value, np.int32(0))[position], np.arange(len(self.texts), len(texts))
         value[position < 0] = np.where(known, place, appended)[new.value]
@@ -43,26 +43,37 @@ class Values(NamedTuple):
         order = np.insert(order, place, appended)
         order = order[used[order]]
         rank[order] = np.arange(len(order))
-        return Values(texts.take(order), rank.take(value))
+        return Values(gathered(texts, order), rank.take(value))
 
 
 def values_of(column: pa.ChunkedArray, clean: Callable[[pa.Array], pa.Array]) -> Values:
-    """Encode a column. ``clean`` is given each distinct cell once, and a large column in several calls."""
-    cells = column.combine_chunks().dictionary_encode()
-    distinct = cells.dictionary
-    parts = threaded(
+    """Encode a column. ``clean`` is given the distinct cells, and those of a large column in several calls."""
+    value, counted = np.empty(len(column), np.int32), 1
+
+    def parts() -> Iterator[pa.Array]:
+        nonlocal counted
+        yield pa.array([""], pa.large_string())
+        for rows in blocks(len(column), column.nbytes, held=1):
+            cells = column[rows].combine_chunks().dictionary_encode()
+            value[rows] = counted + cells.indices.to_numpy()
+            counted += len(cells.dictionary)
+            yield from _cleaned(cells.dictionary, clean)
+
+    return _encoded(concatenated(parts()), value)
+
+
+def _cleaned(cells: pa.Array, clean: Callable[[pa.Array], pa.Array]) -> Iterator[pa.Array]:
+    return threaded(
         # Each part is a copy, since some of Arrow's functions garble a slice.
-        lambda span: clean(pa.concat_arrays([distinct[span]])).cast(pa.large_string()),
-        spans(len(distinct), _CELLS_AT_ONCE),
-        len(distinct) * _SECONDS_PER_CELL,
+        lambda span: clean(pa.concat_arrays([cells[span]])).cast(pa.large_string()),
+        blocks(len(cells), cells.nbytes, _PARTS_HELD) if len(cells) else [],
+        cells.nbytes * _SECONDS_PER_BYTE,
     )
-    texts = pa.concat_arrays([pa.array([""], pa.large_string()), *parts])
-    return _encoded(texts, cells.indices.to_numpy() + 1)
 
 
 def _encoded(texts: pa.Array, value: Ints) -> Values:
     """Sort ``texts`` and drop their repeats, and renumber ``value`` to match."""
-    texts, rank = texts.take(order := sort_order(texts)), np.empty(len(texts), np.int32)
+    texts, rank = gathered(texts, order := sort_order(texts)), np.empty(len(texts), np.int32)
     is_new = np.append(True, pc.not_equal(texts[1:], texts[:-1]))
     rank[order] = np.cumsum(is_new) - 1
-    return Values(texts.filter(is_new), rank.take(value))
+    return Values(gathered(texts, np.flatnonzero(is_new)), rank.take(value))

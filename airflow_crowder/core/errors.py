@@ -1,5 +1,6 @@
 """Errors whose message is meant for the user."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,6 +11,15 @@ class CrowderError(Exception):
 
 class InputError(CrowderError):
     """A bad job or table. The command line prints it and exits with 2."""
+
+
+class WriteError(CrowderError, OSError):
+    """A file cannot be written or deleted. The message names the user's file and the system's reason."""
+
+    @classmethod
+    def of(cls, file: object, error: OSError) -> "WriteError":
+        reason = os.strerror(error.errno) if error.errno else str(error).rstrip(".")
+        return cls(f"Cannot write to {file}: {reason}.")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

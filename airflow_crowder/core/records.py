@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Flags, Ints
+from airflow_crowder.core.spool import filtered, picked
 
 
 class RecordId(NamedTuple):
@@ -92,7 +93,7 @@ class Records:
         return at
 
     def filter(self, kept: Flags) -> "Records":
-        return self if kept.all() else Records(self.index.filter(kept), self.text.filter(kept))
+        return self if kept.all() else Records(self.index.filter(kept), filtered(self.text, kept))
 
     def ids_at(self, positions: Ints) -> list[RecordId]:
         return [
@@ -101,7 +102,7 @@ class Records:
         ]
 
     def table_at(self, positions: Ints, fields: Sequence[str]) -> pa.Table:
-        return self.text.select(list(fields)).take(positions)
+        return picked(self.text.select(list(fields)), positions)
 
     def text_at(self, positions: Ints, fields: Sequence[str]) -> list[dict[str, str]]:
         return self.table_at(positions, fields).to_pylist()

@@ -6,13 +6,13 @@ from dataclasses import replace
 from itertools import chain, compress
 
 import numpy as np
-import pyarrow as pa
 from sqlalchemy import Connection
 
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.questions import State
 from airflow_crowder.core.records import Records, positions_of
+from airflow_crowder.core.spool import blocks, picked, spooled
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.ingest import intake
 from airflow_crowder.ingest.guard import acceptance_code, blank_columns, hold_back, missing_records
@@ -33,7 +33,7 @@ from airflow_crowder.text.fingerprints import fingerprint
 
 log = logging.getLogger(__name__)
 
-_SECONDS_PER_CELL = 2e-8
+_SECONDS_PER_CELL = 4e-8
 
 
 def load_table(resources: Resources, accept: str | None) -> Summary:
@@ -123,14 +123,10 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
 
 
 def _by_key(records: Records) -> Records:
-    order, columns = np.argsort(records.keys), [*records.index.columns, *records.text.columns]
-    columns = list(
-        threaded(lambda column: column.take(order), columns, len(order) * len(columns) * _SECONDS_PER_CELL)
-    )
-    first = records.index.num_columns
-    return Records(
-        pa.table(columns[:first], records.index.column_names), pa.table(columns[first:], records.columns)
-    )
+    order, text = np.argsort(records.keys), records.text
+    seconds = len(order) * text.num_columns * _SECONDS_PER_CELL
+    parts = threaded(lambda rows: picked(text, order[rows]), blocks(len(order), text.nbytes), seconds)
+    return Records(records.index.take(order), spooled(parts))
 
 
 def _differences(previous: Records, records: Records, position: Ints) -> Summary:

@@ -14,9 +14,8 @@ from filelock import FileLock
 from sqlalchemy import Connection, Engine, create_engine, func, inspect, make_url, select, text
 from sqlalchemy.exc import DBAPIError
 
-from airflow_crowder.core.errors import CrowderError, InputError
+from airflow_crowder.core.errors import CrowderError, InputError, WriteError
 from airflow_crowder.ledger.schema import REVISION, VERSION_TABLE
-from airflow_crowder.tables.locations import WriteError
 
 _SQLITE_WAIT_SECONDS = 60
 # How long a new lock waits for a second connection before it steps back, and how often it does so.

@@ -22,6 +22,7 @@ class TaskInput:
 
     pickled: bytes
     buffers: ArrayHandle
+    writable: list[bool]  # per buffer
 
     @classmethod
     def of(cls, value: Any, store: Callable[[], ArrayStore]) -> "TaskInput":
@@ -30,8 +31,12 @@ class TaskInput:
         pickled = pickle.dumps(value, buffer_callback=buffers.append)
         arrays = {str(number): np.frombuffer(buffer.raw(), np.uint8) for number, buffer in enumerate(buffers)}
         is_large = sum(map(len, arrays.values())) >= LARGE_BYTES
-        return cls(pickled, (store() if is_large else IN_MEMORY).put("input", arrays))
+        writable = [array.flags.writeable for array in arrays.values()]
+        return cls(pickled, (store() if is_large else IN_MEMORY).put("input", arrays), writable)
 
     def open(self) -> Any:
-        """Unpickle the value. Its arrays are copies, which the task may change."""
-        return pickle.loads(self.pickled, buffers=[array.copy() for array in self.buffers.read().values()])
+        """Unpickle the value. Arrays that the task may change are copies, and the others stay mapped."""
+        stored = zip(self.buffers.read().values(), self.writable, strict=True)
+        return pickle.loads(
+            self.pickled, buffers=[array.copy() if copied else array for array, copied in stored]
+        )

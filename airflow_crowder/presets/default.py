@@ -18,6 +18,7 @@ from airflow_crowder.core.history import History, Turn
 from airflow_crowder.core.pairs import MatchGraph
 from airflow_crowder.core.records import Records
 from airflow_crowder.presets.base import Earlier, Json, Resolution, Scored, Selection, constraints_of
+from airflow_crowder.presets.compile_ahead import compiling_ahead
 from airflow_crowder.presets.independent import IndependentRound, resolver_of
 from airflow_crowder.presets.partitioned import PartitionedRound, train
 from airflow_crowder.presets.rules import IdentifyingColumn
@@ -95,7 +96,8 @@ class DefaultPreset:
         if scored:
             allowed = self._constraints.allow(scored[0])
             scored = scored[0][allowed], scored[1][allowed]
-        return compare(self._cells, self._kinds, self._constraints, scored, executor)
+        with compiling_ahead():
+            return compare(self._cells, self._kinds, self._constraints, scored, executor)
 
     def _updated(self, earlier: Earlier[Comparisons], executor: Executor) -> Comparisons | None:
         """Update the last comparison. Returns None if the table is to be compared afresh."""

@@ -137,7 +137,7 @@ def mean_match_weight(fits: Sequence[FirstNetwork], inputs: Inputs) -> Floats:
     """Average the match weight over several fits. Most pairs are far off, and for those one fit is enough."""
     weight = fits[0].match_weight(inputs)
     near = np.flatnonzero(weight > _FAR_OFF)
-    some = Inputs(*(levels.take(near, axis=-1).astype(np.float32) for levels in inputs))
+    some = Inputs(*(levels.take(near, axis=-1) for levels in inputs))
     weight[near] = sum((fit.match_weight(some) for fit in fits[1:]), weight[near]) / len(fits)
     return weight
 

@@ -3,13 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from airflow_crowder.blocking.candidates import FAST, SCREEN_COSINE, SCREENED, THOROUGH, Candidates, Effort
+from airflow_crowder.blocking.candidates import (
+    FAST,
+    SCREEN_COSINE,
+    SCREENED,
+    SEARCHES,
+    THOROUGH,
+    Candidates,
+    Effort,
+)
 from airflow_crowder.blocking.shared_words import Partners, find_partners
 from airflow_crowder.comparison.corpus import Corpus
 from airflow_crowder.comparison.field import Field
@@ -40,7 +48,7 @@ _SLOW_SEARCH = 3
 # The spread of all of a field's measures together, and that of whether it is filled.
 _FIELD_SPREAD, _FILLED_SPREAD = 3.0, 0.5
 
-Part = slice | Ints | Pairs
+Part = slice | Pairs
 """Positions among the wanted records, or a user's own pairs."""
 
 
@@ -50,7 +58,7 @@ class Parameters(NamedTuple):
     statistics: Statistics
     spread: Floats  # per measure, the prior standard deviation of the weight that answers give it
     network: str  # the digest of the weights that scored the pairs
-    floor: float = 0  # as in ``Effort``
+    floor: float = 0  # as in ``Candidates.with_letters``
 
 
 class Scores(NamedTuple):
@@ -84,7 +92,6 @@ class Scorer(PickledWithoutCache):
     large: bool
     store: ArrayStore
     partners: ArrayHandle | None = None
-    floor: float = 0
 
     @property
     def prunes_hard(self) -> bool:
@@ -97,7 +104,7 @@ class Scorer(PickledWithoutCache):
 
     @property
     def effort(self) -> Effort:
-        return FAST._replace(floor=self.floor) if self.prunes_hard else SCREENED if self.large else THOROUGH
+        return FAST if self.prunes_hard else SCREENED if self.large else THOROUGH
 
     @property
     def is_small_but_wide(self) -> bool:
@@ -110,19 +117,26 @@ class Scorer(PickledWithoutCache):
         return Candidates(self.corpus, self.constraints, self.wanted, self.effort, partners)
 
     @cached_property
+    def sample(self) -> Candidates:
+        """The candidates of the records that the parameters are fitted to."""
+        return replace(self, wanted=_sample(self.corpus.brief.order)).candidates
+
+    @cached_property
     def names(self) -> SwappedNames:
         return SwappedNames(self.corpus.fields)
+
+    def compare(self, part: Part, floor: float = 0, only: Ints | None = None) -> ComparisonVectors:
+        """Find and compare the pairs of one part, in all fields or ``only`` in some."""
+        found = (
+            (part, None)
+            if isinstance(part, Pairs)
+            else self.candidates.with_letters(self.rows_of(part), floor)
+        )
+        return compare_pairs(self.corpus.whole_record, self.names, *found, only)
 
     def rows_of(self, part: Part) -> Ints:
         """The records whose pairs a part holds. A user's own pairs stand for all."""
         return np.arange(part.size) if isinstance(part, Pairs) else self.candidates.rows[part]
-
-    def compare(self, part: Part, only: Ints | None = None) -> ComparisonVectors:
-        """Find and compare the pairs of one part, in all fields or ``only`` in some."""
-        pairs, letters = (
-            (part, None) if isinstance(part, Pairs) else self.candidates.with_letters(self.rows_of(part))
-        )
-        return compare_pairs(self.corpus.whole_record, self.names, pairs, letters, only)
 
     def with_partners(self, executor: Executor, seconds: float) -> "Scorer":
         """Add the blocking by shared words, if the table is one that needs it."""
@@ -134,16 +148,15 @@ class Scorer(PickledWithoutCache):
         """Fit the parameters to a sample. Returns None if there is only one part, which then fits them itself."""
         if (count := len(self._parts(own))) == 1:
             return None
-        work, whole, parts = self, own[::count] if own else slice(None), list[Part]()
-        if not own:
-            work = replace(self, wanted=_sample(self.corpus.brief.order))
-            parts += np.array_split(np.arange(work.wanted.sum()), _SAMPLE_PARTS)
-        found = executor.map(
-            Scorer.compare, work, parts or [whole], activity="sampling pairs", seconds=seconds
-        )
-        task = whole, union(list(found))
-        fit = _fit_with_floor if self.partners and len(self.wanted) > _SLOW_SEARCH * LARGE_TABLE else _fit
-        [fitted] = executor.map(fit, work, [task], activity="weighing fields", seconds=seconds)
+        sampled = partial(executor.map, activity="sampling pairs", seconds=seconds)
+        if own:
+            found = sampled(Scorer.compare, self, [own[::count]])
+        else:
+            searched = np.hstack(list(sampled(_search_sample, self, range(SEARCHES))))
+            parts = np.array_split(np.arange(len(searched)), _SAMPLE_PARTS)
+            found = sampled(_compare_sample, self, [(part, searched[part]) for part in parts])
+        fit = _fit_to_own if own else _fit_to_sample
+        [fitted] = executor.map(fit, self, [union(list(found))], activity="weighing fields", seconds=seconds)
         return fitted
 
     def fit_to_all(self, pairs: Pairs, executor: Executor, seconds: float) -> Parameters:
@@ -151,7 +164,7 @@ class Scorer(PickledWithoutCache):
         found = executor.map(
             _compare_chosen, self, self._parts(pairs), activity="weighing fields", seconds=seconds
         )
-        return _fit(self, (pairs, union(list(found))))
+        return _fit_to_own(self, union(list(found)))
 
     def run(
         self, own: Pairs | None, fitted: Parameters | None, executor: Executor, seconds: float
@@ -190,26 +203,41 @@ def _sample(by_text: Ints) -> Flags:
 
 
 def _compare_chosen(scorer: Scorer, part: Part) -> ComparisonVectors:
-    return scorer.compare(part, chosen_fields(scorer.corpus.fields))
+    return scorer.compare(part, only=chosen_fields(scorer.corpus.fields))
 
 
-def _fit_with_floor(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Parameters:
+def _search_sample(scorer: Scorer, number: int) -> Ints:
+    return scorer.sample.searched(number)
+
+
+def _compare_sample(scorer: Scorer, task: tuple[Ints, Ints]) -> ComparisonVectors:
+    part, searched = task
+    found = scorer.sample.with_letters(scorer.sample.rows[part], searched=searched)
+    return compare_pairs(scorer.corpus.whole_record, scorer.names, *found)
+
+
+def _fit_to_own(scorer: Scorer, vectors: ComparisonVectors) -> Parameters:
+    return _fit(scorer, vectors, scorer.rows_of(vectors.pairs))
+
+
+def _fit_to_sample(scorer: Scorer, vectors: ComparisonVectors) -> Parameters:
     """Also set a ``floor`` in place of the searches, if the sample shows that this loses hardly any match."""
-    fitted, vectors = _fit(scorer, task), task[1]
+    fitted = _fit(scorer, vectors, scorer.sample.rows)
+    if not scorer.partners or len(scorer.wanted) <= _SLOW_SEARCH * LARGE_TABLE:
+        return fitted
     weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
     if not len(likely := vectors.pairs[weight > 0]):
         return fitted
     cosines = vectors.measure(WHOLE, "letters")
     least = np.quantile(cosines, _BELOW_FLOOR, weights=expit(weight), method="inverted_cdf")
     floor = float(least.clip(1e-6, SCREEN_COSINE))
-    found = replace(scorer, floor=floor).candidates.of(scorer.candidates.rows)
+    found = scorer.sample.of(scorer.sample.rows, floor)
     lost = (found.find(likely) < 0).sum() + 1  # one more, since a sample with few matches shows little
     return fitted._replace(floor=floor) if lost <= _MOST_LOST * len(likely) else fitted
 
 
-def _fit(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Parameters:
-    part, vectors = task
-    statistics = describe(scorer.corpus.fields, vectors, scorer.rows_of(part), scorer.constraints.has_sources)
+def _fit(scorer: Scorer, vectors: ComparisonVectors, rows: Ints) -> Parameters:
+    statistics = describe(scorer.corpus.fields, vectors, rows, scorer.constraints.has_sources)
     columns = scorer.compare(vectors.pairs[:0]).columns  # ``vectors`` may lack some
     counts = Counter(field for field, _ in columns)
     spread = [
@@ -224,8 +252,9 @@ def _fit(scorer: Scorer, task: tuple[Part, ComparisonVectors]) -> Parameters:
 
 
 def _score(scorer: Scorer, task: tuple[Part, Parameters | None]) -> ScoredPart:
-    part, vectors = task[0], scorer.compare(task[0])
-    fitted, pairs = task[1] or _fit(scorer, (part, vectors)), vectors.pairs
+    part, fitted = task
+    vectors = scorer.compare(part, fitted.floor if fitted else 0)
+    fitted, pairs = fitted or _fit(scorer, vectors, scorer.rows_of(part)), vectors.pairs
     weight, kept = weigh(scorer.corpus.fields, vectors, fitted.statistics), np.ones(len(pairs), bool)
     if scorer.prunes_hard and not isinstance(part, Pairs):
         # Of the other records' pairs only a few are here, and the best of those need not be good.

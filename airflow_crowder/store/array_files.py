@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from airflow_crowder.core.array_store import ArrayHandle, Arrays
+from airflow_crowder.core.spool import blocks, mapped
 from airflow_crowder.tables.locations import File
 
 SUFFIX = "arrow"
@@ -15,19 +16,26 @@ SUFFIX = "arrow"
 
 @dataclass(frozen=True)
 class ArrayFile:
-    """The handle of arrays in one Arrow file. A local file is mapped, and a remote one is read."""
+    """The handle of arrays in one Arrow file. It is mapped, unless it is remote and small."""
 
     file: File
 
     def read(self) -> Arrays:
-        filesystem, path = self.file.filesystem, self.file.path
-        is_local = isinstance(filesystem, fs.LocalFileSystem)
-        with pa.memory_map(path) if is_local else filesystem.open_input_file(path) as stream:
+        with self._opened() as stream:
             batch = pa.ipc.open_file(stream).get_batch(0)
         return {name: _as_used(batch[name].values) for name in batch.schema.names}
 
     def discard(self) -> None:
         self.file.delete()
+
+    def _opened(self) -> pa.NativeFile:
+        filesystem, path = self.file.filesystem, self.file.path
+        if isinstance(filesystem, fs.LocalFileSystem):
+            return pa.memory_map(path)
+        with filesystem.open_input_file(path) as remote:
+            parts = blocks(remote.size(), remote.size(), held=1)
+            pieces = (remote.read_buffer(part.stop - part.start) for part in parts)
+            return pa.BufferReader(mapped(pieces) if parts[1:] else next(pieces))
 
 
 @dataclass(frozen=True)

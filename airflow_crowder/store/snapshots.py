@@ -18,11 +18,13 @@ from sqlalchemy import Connection
 from airflow_crowder.core.array_store import ArrayHandle
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import CrowderError, InputError
+from airflow_crowder.core.spool import picked
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.ledger.ledger import Ledger
 from airflow_crowder.store.array_files import SUFFIX, ArrayFile, WorkspaceArrayStore
 from airflow_crowder.store.state import JobState
 from airflow_crowder.tables.locations import File
+from airflow_crowder.tables.read import read_parquet
 
 FORMAT = 2
 _SPARE = ".spare"
@@ -150,20 +152,22 @@ class Snapshots:
     def read_file(self, snapshot: Snapshot, name: str) -> pa.Table:
         if name not in self._tables:
             with self._opened(name, snapshot.name) as stream:
-                self._tables[name] = pq.ParquetFile(stream).read()
+                self._tables[name] = read_parquet(stream) if _is_text(name) else pq.ParquetFile(stream).read()
         return self._tables[name]
 
     def read_rows(self, snapshot: Snapshot, name: str, rows: Ints) -> pa.Table:
-        """Read some rows of a file of text, from only the row groups that hold them."""
-        groups, group = np.unique(rows // _ROWS_PER_GROUP, return_inverse=True)
-        if name not in self._tables:
-            with self._opened(name, snapshot.name) as stream:
-                file = pq.ParquetFile(stream)
-                if len(groups) < file.num_row_groups:
-                    return file.read_row_groups(groups.tolist()).take(
-                        group * _ROWS_PER_GROUP + rows % _ROWS_PER_GROUP
-                    )
-        return self.read_file(snapshot, name).take(rows)
+        """Read some sorted rows of a file of text, from only the row groups that hold them."""
+        if name in self._tables:
+            return picked(self._tables[name], rows)
+        groups, first = np.unique(rows // _ROWS_PER_GROUP, return_index=True)
+        with self._opened(name, snapshot.name) as stream:
+            file, wanted = pq.ParquetFile(stream), np.split(rows % _ROWS_PER_GROUP, first[1:])
+            if len(groups) < file.num_row_groups:
+                found = [
+                    file.read_row_group(group).take(some) for group, some in zip(groups, wanted, strict=False)
+                ]
+                return pa.concat_tables([pa.Table.from_batches([], file.schema_arrow), *found])
+        return picked(self.read_file(snapshot, name), rows)
 
     def commit(
         self,
@@ -246,9 +250,13 @@ class Snapshots:
 
 def _write(table: pa.Table, file: File) -> None:
     """Write Parquet. Only text is read by row group. Dictionaries and statistics would triple the time."""
-    rows = _ROWS_PER_GROUP if "text-" in file.name else len(table) + 1
+    rows = _ROWS_PER_GROUP if _is_text(file.name) else len(table) + 1
     with file.replace() as stream:
         pq.write_table(table, stream, rows, compression="lz4", use_dictionary=False, write_statistics=False)
+
+
+def _is_text(name: str) -> bool:
+    return "text-" in name
 
 
 def _file_name(version: int, part: str, suffix: str) -> str:

@@ -1,63 +1,85 @@
 """CSV files as people save them: any usual separator, a title above the header, empty rows."""
 
 import csv
+from codecs import BOM_UTF8
 from collections.abc import Iterator
-from io import BytesIO, TextIOWrapper
-from itertools import islice
-from shutil import copyfileobj
+from io import StringIO
+from itertools import chain, count, islice
 from typing import TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import InputError
+from airflow_crowder.core.spool import spooled
 from airflow_crowder.tables.text_table import TITLE_ROWS, TextTable, column_key, require_few_columns
 
 _SEPARATORS = ",;\t|"
-_ROWS_PER_CHUNK = 2000
+_BLOCK_CHARACTERS, _ROWS_PER_CHUNK = 8 * 2**20, 2000
 
 
 def read_delimited(name: str, stream: TextIO, id_column: str) -> TextTable:
     """Read a CSV file. ``name`` is for messages, and ``id_column`` helps to find the header."""
     top = list(islice(stream, TITLE_ROWS + 1))
     skipped, separator = _find_header(top, id_column)
-    with TextIOWrapper(encoded := BytesIO(), "utf-8", newline="", write_through=True) as copy:
-        copy.writelines(top[skipped:])
-        copyfileobj(stream, copy)
-        content = encoded.getvalue()
-    if content.endswith((b"\n\n", b"\n\r\n")):  # blank lines at the end are no rows, not even empty ones
-        content = content.rstrip(b"\r\n") + b"\n"
-    rows = _rows(name, TextIOWrapper(BytesIO(content), "utf-8", newline=""), separator, skipped)
-    line, header = next((row for row in rows if row[1]), (0, []))
+    unread, lines_read = iter(top[skipped:]), count(skipped + 1)
+    lines = (line for line, _ in zip(chain(unread, stream), lines_read, strict=False))
+    header = next((cells for _, cells in _rows(name, lines, separator, skipped) if cells), [])
     # Some writers end the header with a separator, and some end every row with one.
     width = max((i + 1 for i, title in enumerate(header) if title.strip()), default=0)
     require_few_columns(name, width)
-    if line == skipped + 1 and width == len(header) and (table := _read_tidy(content, separator, header)):
-        return TextTable.of(name, header, table.columns, range(line + 1, line + 1 + len(table)), "line")
+    numbers: list[Ints] = [np.empty(0, int)]
 
-    numbers: list[int] = []
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    while batch := list(islice(rows, _ROWS_PER_CHUNK)):
-        kept = [(line, cells or [""] * width) for line, cells in batch if cells != header]
-        for line, cells in kept:
-            if len(cells) < width or "".join(cells[width:]).strip():
-                raise InputError(
-                    f"{name}, line {line}: {len(cells)} cells, but the header has {width}. "
-                    f"Give every row a cell per column, and put quotes around text that holds {separator!r}."
-                )
-            numbers.append(line)
-        for i, column in enumerate(chunks):
-            column.append(pa.array([cells[i] for _, cells in kept], pa.string()))
-    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    return TextTable.of(name, header[:width], columns, numbers, "line")
+    def parts() -> Iterator[pa.Table]:
+        yield _table([], width)
+        line, blocks = next(lines_read), _blocks("".join(unread), stream)
+        for block in blocks:
+            if width == len(header) and (table := _read_tidy(block.encode(), separator, header)):
+                numbers.append(np.arange(line, line := line + len(table)))
+                yield table
+                continue
+            rest = chain.from_iterable(StringIO(text, newline="") for text in chain([block], blocks))
+            rows = (row for row in _rows(name, rest, separator, line - 1) if row[1] != header)
+            while batch := list(islice(rows, _ROWS_PER_CHUNK)):
+                numbers.append(np.array([line for line, _ in batch]))
+                yield _table([_cells(name, *row, width, separator) for row in batch], width)
+
+    columns = spooled(parts()).columns
+    return TextTable.of(name, header[:width], columns, np.concatenate(numbers), "line")
+
+
+def _blocks(text: str, stream: TextIO) -> Iterator[str]:
+    """Yield ``text`` and the stream as runs of whole lines. Blank lines at the end are no rows."""
+    while more := stream.read(_BLOCK_CHARACTERS) + stream.readline():
+        if len(text) >= _BLOCK_CHARACTERS and more.strip("\r\n"):
+            yield text
+            text = ""
+        text += more
+    if text := text.rstrip("\r\n"):
+        yield text + "\n"
+
+
+def _cells(name: str, line: int, cells: list[str], width: int, separator: str) -> list[str]:
+    if cells and (len(cells) < width or "".join(cells[width:]).strip()):
+        raise InputError(
+            f"{name}, line {line}: {len(cells)} cells, but the header has {width}. "
+            f"Give every row a cell per column, and put quotes around text that holds {separator!r}."
+        )
+    return cells or [""] * width
+
+
+def _table(rows: list[list[str]], width: int) -> pa.Table:
+    return pa.table({str(i): pa.array([cells[i] for cells in rows], pa.string()) for i in range(width)})
 
 
 def _read_tidy(content: bytes, separator: str, header: list[str]) -> pa.Table | None:
-    """Read the rows with Arrow's faster parser, or return ``None`` if it might not read them as ours would."""
+    """Read rows with Arrow's faster parser, or return ``None`` if it might not read them as ours would."""
     # Ours drops the spaces before a cell, but not those within its quotes.
     quoted = b'"' in content
-    trim = not quoted or all(f'{before}" '.encode() not in content for before in (separator, "\n"))
+    trim = not quoted or all(f'{before}" '.encode() not in b"\n" + content for before in (separator, "\n"))
     cell = rf'(?:{" *" * trim}(?:[^" {separator}\r\n][^{separator}\r\n]*)?|"(?:[^"\r\n]|"")*")'
     row = f"{cell}(?:[{separator}]{cell})*"
     lines = rf"^{row}(?:\r?\n{row})*$"
@@ -67,7 +89,7 @@ def _read_tidy(content: bytes, separator: str, header: list[str]) -> pa.Table | 
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(content),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=1),
+            pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
@@ -77,7 +99,10 @@ def _read_tidy(content: bytes, separator: str, header: list[str]) -> pa.Table | 
         table = pa.table(list(map(_without_leading_spaces, table.columns)), names)
     longest = max(pc.max(pc.binary_length(column)).as_py() or 0 for column in table.columns)
     repeats_header = pc.index(table[0], header[0]).as_py() >= 0
-    return None if longest > csv.field_size_limit() or repeats_header else table
+    # Arrow would drop a byte order mark, which here belongs to a cell.
+    return (
+        None if longest > csv.field_size_limit() or repeats_header or content.startswith(BOM_UTF8) else table
+    )
 
 
 def _without_leading_spaces(column: pa.ChunkedArray) -> pa.ChunkedArray:

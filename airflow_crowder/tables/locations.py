@@ -19,7 +19,7 @@ from pyarrow import fs
 
 from airflow_crowder.config.bundles import bundled_files, in_bundle
 from airflow_crowder.config.settings import plain_url, split_options
-from airflow_crowder.core.errors import CrowderError, InputError
+from airflow_crowder.core.errors import InputError, WriteError
 
 Buckets = Callable[[str], fs.FileSystem]
 _buckets: ContextVar[Buckets | None] = ContextVar("buckets", default=None)
@@ -33,15 +33,6 @@ def opening_s3(buckets: Buckets | None) -> Iterator[None]:
         yield
     finally:
         _buckets.reset(token)
-
-
-class WriteError(CrowderError, OSError):
-    """A file cannot be written or deleted. The message names the user's file and the system's reason."""
-
-    @classmethod
-    def of(cls, file: object, error: OSError) -> "WriteError":
-        reason = os.strerror(error.errno) if error.errno else str(error).rstrip(".")
-        return cls(f"Cannot write to {file}: {reason}.")
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,31 @@
 """Reading CSV, Excel, Parquet, JSON Lines and DataFrames as text."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from io import TextIOWrapper
+from itertools import chain, islice
 from typing import TYPE_CHECKING, TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from airflow_crowder.core.errors import InputError
+from airflow_crowder.core.spool import blocks, spooled
 from airflow_crowder.tables.cells import cell_text
 from airflow_crowder.tables.column_types import types_of
 from airflow_crowder.tables.delimited import read_delimited
 from airflow_crowder.tables.locations import File, expand
-from airflow_crowder.tables.text_table import TextTable
+from airflow_crowder.tables.text_table import TextTable, require_few_columns
 from airflow_crowder.tables.totals import without_total
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_UNPACKED_BYTES, _MOST_PACKED = 200 * 10**6, 100
+_ROWS_AT_ONCE = 16_384
 
 
 def read_tables(
@@ -30,12 +35,20 @@ def read_tables(
     if not isinstance(location, str):
         tables = [from_frame(location)]
     elif files := expand(location):
-        tables = [without_total(read_file(file, id_column, encoding), id_column) for file in files]
+        found = (without_total(read_file(file, id_column, encoding), id_column) for file in files)
+        tables = [_one_of(len(files), table) for table in found]
     else:
         raise InputError(f"{location}: there is no such file. Correct {setting}, or put the file there.")
     if not may_be_empty and not any(table.table.num_rows for table in tables):
         raise InputError(f"{tables[0].name}: there are no rows. Add rows below the header.")
     return [table for table in tables if table.table.num_rows]
+
+
+def _one_of(files: int, found: TextTable) -> TextTable:
+    """Map the table of one of several files, which together may be too large to hold."""
+    table = found.table
+    parts = (table[rows] for rows in blocks(len(table), table.nbytes))
+    return replace(found, table=spooled(parts, files)) if files > 1 else found
 
 
 def read_file(file: File, id_column: str, encoding: str) -> TextTable:
@@ -49,7 +62,7 @@ def read_file(file: File, id_column: str, encoding: str) -> TextTable:
         _require_no_bomb(file)
         if name.endswith((".parquet", ".pq")):
             with file.filesystem.open_input_file(file.path) as source:
-                return _from_arrow(str(file), pq.ParquetFile(source).read())
+                return _from_arrow(str(file), read_parquet(source))
         if name.endswith((".xlsx", ".xlsm")):
             from airflow_crowder.tables.workbook import read_workbook  # openpyxl is slow to import
 
@@ -88,33 +101,46 @@ def _require_no_bomb(file: File) -> None:
         )
 
 
+def read_parquet(source: pa.NativeFile) -> pa.Table:
+    """Read a Parquet file, and map its table if that is large."""
+    file = pq.ParquetFile(source, pre_buffer=False, buffer_size=2**20)
+    parts = (pa.Table.from_batches([batch]) for batch in file.iter_batches(_ROWS_AT_ONCE))
+    return spooled(chain([pa.Table.from_batches([], file.schema_arrow)], parts))
+
+
 def _read_json_lines(name: str, stream: TextIO) -> TextTable:
-    rows, numbers = [], []
-    for number, line in enumerate(stream, start=1):
-        if not line.strip():
-            continue
-        try:
-            # Numbers stay as they were written.
-            row = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
-            cells = {key: cell_text(value) for key, value in row.items()} if isinstance(row, dict) else None
-        except json.JSONDecodeError:
-            cells = None
-        except RecursionError:
-            raise InputError(
-                f"{name}, line {number}: this is nested too deeply. Flatten its values."
-            ) from None
-        if cells is None:
-            raise InputError(f"{name}, line {number}: this is not a JSON object. Write one object per line.")
-        rows.append(cells)
-        numbers.append(number)
-    header = list(dict.fromkeys(key for row in rows for key in row))
-    columns = (pa.array([row.get(key) for row in rows], pa.string()) for key in header)
-    return TextTable.of(name, header, columns, numbers, "line")
+    lines, numbers = ((n, line) for n, line in enumerate(stream, start=1) if line.strip()), list[int]()
+
+    def parts() -> Iterator[pa.Table]:
+        header: dict[str, None] = {}
+        yield pa.table({})
+        while batch := list(islice(lines, _ROWS_AT_ONCE)):
+            numbers.extend(number for number, _ in batch)
+            rows = [_json_row(name, *line) for line in batch]
+            header |= dict.fromkeys(key for row in rows for key in row)
+            require_few_columns(name, len(header))
+            yield pa.Table.from_struct_array(pa.array(rows, pa.struct(dict.fromkeys(header, pa.string()))))
+
+    table = spooled(parts())
+    return TextTable.of(name, table.column_names, table.columns, np.array(numbers), "line")
+
+
+def _json_row(name: str, number: int, line: str) -> dict[str, str | None]:
+    try:
+        # Numbers stay as they were written.
+        row = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+        if isinstance(row, dict):
+            return {key: cell_text(value) for key, value in row.items()}
+    except json.JSONDecodeError:
+        pass
+    except RecursionError:
+        raise InputError(f"{name}, line {number}: this is nested too deeply. Flatten its values.") from None
+    raise InputError(f"{name}, line {number}: this is not a JSON object. Write one object per line.")
 
 
 def _from_arrow(name: str, table: pa.Table) -> TextTable:
     text = TextTable.of(
-        name, table.column_names, map(_text_column, table.columns), range(1, len(table) + 1), "row"
+        name, table.column_names, map(_text_column, table.columns), np.arange(len(table)) + 1, "row"
     )
     return replace(text, types=types_of(table))
 
@@ -140,5 +166,5 @@ def from_frame(frame: "pd.DataFrame") -> TextTable:
         for _, values in frame.items()
     )
     return TextTable.of(
-        "the DataFrame", list(map(str, frame.columns)), columns, range(1, len(frame) + 1), "row"
+        "the DataFrame", list(map(str, frame.columns)), columns, np.arange(len(frame)) + 1, "row"
     )

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Flags, Ints
 from airflow_crowder.core.errors import InputError, suggest
+from airflow_crowder.core.spool import filtered
 
 MAX_COLUMNS = 2000
 MAX_CELL_CHARACTERS = 131_072  # also the limit of Python's CSV reader
@@ -24,7 +25,7 @@ def require_few_columns(name: str, count: int) -> None:
 
 
 def _has_text(column: pa.Array) -> Flags:
-    return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
+    return np.asarray(pc.and_not(pc.not_equal(column, ""), pc.utf8_is_space(column)))
 
 
 def _first_too_long(column: pa.Array) -> int:
@@ -60,7 +61,7 @@ class TextTable:
 
     @classmethod
     def of(
-        cls, name: str, header: Sequence[str], columns: Iterable[pa.Array], numbers: Sequence[int], unit: str
+        cls, name: str, header: Sequence[str], columns: Iterable[pa.Array], numbers: Ints, unit: str
     ) -> "TextTable":
         """Tidy what a reader found: name the unnamed columns, and drop the empty rows."""
         require_few_columns(name, len(header))
@@ -86,10 +87,10 @@ class TextTable:
             return cls(
                 name, pa.table(dict(named.values())).slice(0, 0), np.empty(0, int), unit, filled=filled
             )
-        table, places = pa.table(dict(named.values())), np.fromiter(numbers, int, len(numbers))
+        table = pa.table(dict(named.values()))
         if filled.all():
-            return cls(name, table, places, unit)
-        return cls(name, table.filter(filled), places[filled], unit, filled=filled)
+            return cls(name, table, numbers, unit)
+        return cls(name, filtered(table, filled), numbers[filled], unit, filled=filled)
 
     def place(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.numbers[row]}"

@@ -8,6 +8,7 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 from zlib import error as BadCompression
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from openpyxl import Workbook, load_workbook
@@ -46,7 +47,7 @@ def read_workbook(name: str, content: bytes, id_column: str) -> TextTable:
     columns = (
         pa.array([cells[i] if i < len(cells) else "" for _, cells in rows], pa.string()) for i in range(width)
     )
-    return TextTable.of(place, titles, columns, [number for number, _ in rows], "row")
+    return TextTable.of(place, titles, columns, np.array([number for number, _ in rows]), "row")
 
 
 def _find_table(name: str, content: bytes, id_column: str) -> tuple[str, Row]:

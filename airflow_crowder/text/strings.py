@@ -1,6 +1,6 @@
 """Arrow strings as buffers that compiled code can read, and their order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Flags, Ints, read_only
+from airflow_crowder.core.spool import blocks, exceed_memory, mapped
 
 Texts: TypeAlias = Sequence[str] | np.ndarray | pa.Array
 Bytes = tuple[Ints, Ints]
@@ -36,12 +37,37 @@ def without_bytes(texts: Bytes, dropped: Flags) -> pa.Array:
     return from_bytes((start - np.searchsorted(at, start), content[~dropped]))
 
 
+def concatenated(parts: Iterable[pa.Array]) -> pa.Array:
+    """Join one or more arrays of large strings, and map the result if it is large."""
+    is_large, parts = exceed_memory(parts)
+    if not is_large:
+        return pa.concat_arrays(list(parts))
+    offsets: list[Ints] = [np.zeros(1, np.int64)]
+
+    def contents() -> Iterator[pa.Buffer]:
+        for start, content in map(as_bytes, filter(len, parts)):
+            offsets.append(start[1:] - start[0] + offsets[-1][-1])
+            yield pa.py_buffer(content[start[0] : start[-1]])
+
+    content = mapped(contents())
+    return from_bytes((np.concatenate(offsets), content))
+
+
+def gathered(texts: pa.Array, positions: Ints) -> pa.Array:
+    """Take texts at positions that seldom repeat, and map the result if it is large."""
+    parts = blocks(len(positions), texts.nbytes, held=2)
+    return concatenated(texts.take(positions[span]).cast(pa.large_string()) for span in parts)
+
+
 def sort_order(texts: pa.Array) -> Ints:
     """Return the positions that put ``texts`` in order. The sort is stable."""
     # Arrow sorts several times faster once the texts lie in the order of their first few bytes.
     (start, content), place = as_bytes(texts), np.uint64(2 ** len(texts).bit_length() - 1)
-    padded = np.append(content[start[0] : start[-1]], np.zeros(8, np.uint8))
-    heads = np.ndarray(len(padded) - 7, ">u8", padded, strides=1)[start[:-1] - start[0]]
+    content = content if len(content) >= 8 else np.pad(content, (0, 8))
+    first = start[:-1].clip(max=len(content) - 8)
+    heads = np.ndarray(len(content) - 7, ">u8", content, strides=1)[first] << 8 * (start[:-1] - first).view(
+        np.uint64
+    )
     heads = heads & _FIRST_BYTES[np.diff(start).clip(max=8)] & ~place | np.arange(len(texts), dtype=np.uint64)
     rough = (np.sort(heads) & place).astype(np.int32)
-    return rough.take(pc.sort_indices(texts.take(rough)).to_numpy().view(np.int64))
+    return rough.take(pc.sort_indices(gathered(texts, rough)).to_numpy().view(np.int64))

@@ -22,6 +22,7 @@ from benchmarks.scale import steps
 from benchmarks.scale.memory import peak_memory
 
 WARM_UP_RECORDS, WIDE_RECORDS, WIDE_COLUMNS, ANSWERS = 35_000, 20_000, 200, 1000
+LONG_CHARACTERS = 2000
 Rows = Iterator[list[str]]
 
 
@@ -67,6 +68,7 @@ def runs(tables: list[Table], splink: str | None) -> Rows:
             yield [size, "Splink", *cost.cells(), table.f1("s.parquet")]
         yield [size, "First run", *table.run("first.csv").cells(), table.f1()]
         yield [size, "1% added", *table.run("more.csv", afresh=False).cells(), table.f1()]
+        yield [size, "Nothing new", *table.run("more.csv", afresh=False).cells(), table.f1()]
 
 
 def shapes(tables: list[Table], _: str | None) -> Rows:
@@ -100,14 +102,14 @@ def workers(tables: list[Table], _: str | None) -> Rows:
                 seconds = largest.run("first.csv", address).seconds
         times = f"{seconds:.1f}", f"{_busy_seconds(stream.data):.1f}"
         yield [largest.name, f"A standing cluster of {count}", *times, "", largest.f1()]
-    with peak_memory() as peak:
+    with peak_memory() as peaks:
         seconds = largest.run("first.csv", {"workers": 2}).seconds
     yield [
         largest.name,
         "2 local workers, with their start",
         f"{seconds:.1f}",
         "",
-        f"{peak():.2f}",
+        f"{peaks.together:.2f}",
         largest.f1(),
     ]
 
@@ -118,6 +120,16 @@ def _busy_seconds(tasks: list[dict[str, Any]]) -> float:
     for start, stop in sorted((step["start"], step["stop"]) for task in tasks for step in task["startstops"]):
         total, end = total + max(stop - max(start, end), 0), max(end, stop)
     return total
+
+
+def text(tables: list[Table], _: str | None) -> Rows:
+    yield ["Records", "GB of text", "Seconds", "Most GB in one process, mapped files aside", "F1"]
+    table = tables[-1]
+    apart(steps.write_long, table.folder, LONG_CHARACTERS)
+    with peak_memory() as peaks:
+        seconds = table.run("long.csv", {"workers": 2}).seconds
+    size = (table.folder / "long.csv").stat().st_size / 1e9
+    yield [table.name, f"{size:.2f}", f"{seconds:.1f}", f"{peaks.alone:.2f}", table.f1()]
 
 
 def answers(tables: list[Table], _: str | None) -> Rows:
@@ -143,7 +155,7 @@ def lookup(tables: list[Table], _: str | None) -> Rows:
         yield [table.name, *apart(steps.look_up, table.folder, 10_000)]
 
 
-SECTIONS = {section.__name__: section for section in (runs, shapes, workers, answers, lookup)}
+SECTIONS = {section.__name__: section for section in (runs, shapes, workers, text, answers, lookup)}
 
 
 @click.command()

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from airflow_crowder import Job, export, match
+from airflow_crowder.core.executor import spans
 from airflow_crowder.core.metrics import overlaps, pairwise
 from airflow_crowder.pipeline.rounds import run_rounds
 from airflow_crowder.runtime.resources import Resources
@@ -52,6 +53,21 @@ def write_wide(folder: Path, size: int, columns: int) -> None:
         for number, draw in zip(range(columns - table.shape[1]), cycle(draws))
     }
     table.join(pd.DataFrame(more)).to_csv(folder / "wide.csv", index=False)
+
+
+def write_long(folder: Path, characters: int) -> None:
+    """The records with a description of about that length. An entity's descriptions share most of their phrases."""
+    table, rng = pd.read_csv(folder / "first.csv", dtype=str), np.random.default_rng(0)
+    entity = pd.factorize(pd.read_csv(folder / "truth.csv").entity)[0][: len(table)]
+    words = table.city.dropna().unique()
+    phrases = np.array([" ".join(rng.choice(words, 10)) + "." for _ in range(50_000)], object)
+    shape = len(table), characters // len(phrases[0])
+    own, other = rng.integers(len(phrases), size=(2, *shape))
+    chosen = np.where(rng.random(shape) < 0.8, own[entity], other)
+    with (folder / "long.csv").open("w") as file:
+        for rows in spans(len(table), 50_000):
+            some = table[rows].assign(description=list(map(" ".join, phrases[chosen[rows]])))
+            some.to_csv(file, index=False, header=not rows.start)
 
 
 def answer(folder: Path, selector: str, answers: int) -> tuple[float, int, int, float]:

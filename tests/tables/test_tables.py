@@ -128,5 +128,11 @@ def test_both_csv_parsers_read_the_same_cells(monkeypatch):
     monkeypatch.setattr(delimited, "_read_tidy", lambda *given: tables.append(tidy(*given)) or tables[-1])
     fast = list(map(read, texts))
     assert sum(table is not None for table in tables) > 500
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 3)
+    monkeypatch.setattr(delimited, "TITLE_ROWS", 1)
+    in_blocks = list(map(read, texts))
+    monkeypatch.setattr(delimited, "_read_tidy", lambda *_: None)
+    assert in_blocks == list(map(read, texts))
+    monkeypatch.undo()
     monkeypatch.setattr(delimited, "_read_tidy", lambda *_: None)
     assert fast == list(map(read, texts))

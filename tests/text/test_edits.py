@@ -11,6 +11,7 @@ from rapidfuzz.distance import OSA, Prefix
 from airflow_crowder.comparison import values
 from airflow_crowder.comparison.field import field_class
 from airflow_crowder.config.kinds import KINDS
+from airflow_crowder.core import spool
 from airflow_crowder.text.edits import edit_counts, shared_start
 from airflow_crowder.text.strings import sort_order
 from tests.support.texts import scribbles
@@ -37,7 +38,7 @@ def test_texts_are_sorted_stably(texts):
 
 
 def test_a_column_that_is_cleaned_in_parts_has_each_value_once(monkeypatch):
-    monkeypatch.setattr(values, "_CELLS_AT_ONCE", 70)
+    monkeypatch.setattr(spool, "HELD_BYTES", 5000)
     cells = texts_of("abAB")
     found = values.values_of(pa.chunked_array([cells]), pa.compute.ascii_lower)
     assert found.texts.to_pylist() == sorted({cell.lower() for cell in cells})
@@ -49,7 +50,7 @@ def test_every_kind_cleans_the_same_in_parts(kind, monkeypatch):
     cells = pa.chunked_array([[*texts_of("abAB")[:300], "Dr Ann Lee jun.", "12 Mill Road", *scribbles(100)]])
     clean = partial(field_class(kind).clean, cell_format="")
     whole = values.values_of(cells, clean)
-    monkeypatch.setattr(values, "_CELLS_AT_ONCE", 100)
+    monkeypatch.setattr(spool, "HELD_BYTES", 50_000)
     parted = values.values_of(cells, clean)
     assert parted.texts.equals(whole.texts)
     assert (parted.value == whole.value).all()
