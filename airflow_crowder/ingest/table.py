@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain, compress
 
 import numpy as np
+import pyarrow as pa
 from sqlalchemy import Connection
 
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.questions import State
 from airflow_crowder.core.records import Records, positions_of
-from airflow_crowder.core.spool import blocks, picked, spooled
+from airflow_crowder.core.spool import blocks, cells_at, spooled
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.ingest import intake
 from airflow_crowder.ingest.guard import acceptance_code, blank_columns, hold_back, missing_records
@@ -124,9 +126,14 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
 
 def _by_key(records: Records) -> Records:
     order, text = np.argsort(records.keys), records.text
-    seconds = len(order) * text.num_columns * _SECONDS_PER_CELL
-    parts = threaded(lambda rows: picked(text, order[rows]), blocks(len(order), text.nbytes), seconds)
-    return Records(records.index.take(order), spooled(parts))
+
+    def block(rows: slice) -> pa.Table:
+        seconds = len(order[rows]) * text.num_columns * _SECONDS_PER_CELL
+        return pa.table(
+            list(threaded(partial(cells_at, rows=order[rows]), text.columns, seconds)), text.column_names
+        )
+
+    return Records(records.index.take(order), spooled(map(block, blocks(len(order), text.nbytes, held=1))))
 
 
 def _differences(previous: Records, records: Records, position: Ints) -> Summary:

@@ -256,7 +256,7 @@ def _write(table: pa.Table, file: File) -> None:
 
 
 def _is_text(name: str) -> bool:
-    return "text-" in name
+    return name.split("-")[1].endswith("text")
 
 
 def _file_name(version: int, part: str, suffix: str) -> str:

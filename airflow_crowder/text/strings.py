@@ -41,7 +41,8 @@ def concatenated(parts: Iterable[pa.Array]) -> pa.Array:
     """Join one or more arrays of large strings, and map the result if it is large."""
     is_large, parts = exceed_memory(parts)
     if not is_large:
-        return pa.concat_arrays(list(parts))
+        first, *others = parts
+        return pa.concat_arrays([first, *others]) if others else first
     offsets: list[Ints] = [np.zeros(1, np.int64)]
 
     def contents() -> Iterator[pa.Buffer]:
@@ -55,7 +56,7 @@ def concatenated(parts: Iterable[pa.Array]) -> pa.Array:
 
 def gathered(texts: pa.Array, positions: Ints) -> pa.Array:
     """Take texts at positions that seldom repeat, and map the result if it is large."""
-    parts = blocks(len(positions), texts.nbytes, held=2)
+    parts = blocks(len(positions), texts.nbytes, held=1)
     return concatenated(texts.take(positions[span]).cast(pa.large_string()) for span in parts)
 
 

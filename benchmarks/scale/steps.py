@@ -56,7 +56,7 @@ def write_wide(folder: Path, size: int, columns: int) -> None:
 
 
 def write_long(folder: Path, characters: int) -> None:
-    """The records with a description of about that length. An entity's descriptions share most of their phrases."""
+    """The records with a description of about that length. An entity's records share most of its phrases."""
     table, rng = pd.read_csv(folder / "first.csv", dtype=str), np.random.default_rng(0)
     entity = pd.factorize(pd.read_csv(folder / "truth.csv").entity)[0][: len(table)]
     words = table.city.dropna().unique()

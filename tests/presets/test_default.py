@@ -277,11 +277,11 @@ def test_a_clean_table_stays_clean(groups):
 
 
 def test_answers_raise_f1_into_the_estimated_interval(write_job):
-    run(job := write_job(budget={"answers": 0}))
+    run(job := write_job(budget={"answers": 0}, fields=["name"]))  # with all fields, it starts nearly right
     before = evaluate(job)["f1"]
-    run(write_job(budget={"answers": 80}))
+    run(write_job(budget={"answers": 80}, fields=["name"]))
     low, high = status(job)["estimated_f1_interval"]
-    assert before < evaluate(job)["f1"]
+    assert before + 0.01 < evaluate(job)["f1"]
     assert low <= round(evaluate(job)["f1"], 4) <= high
     with open_job(job) as resources:
         assert [question.purpose for question in resources.ledger.questions()].count("audit") >= 2
