@@ -96,20 +96,19 @@ class Candidates:
             )
         listed: list[tuple[Ints, Ints]] = [(np.nonzero(found >= 0)[0], found[found >= 0])]
         listed += [self._partners.of(rows)] if self._partners else []
-        codes = distinct(np.concatenate([place << 32 | other for place, other in listed]))
+        place, other = map(np.concatenate, zip(*listed, strict=True))
+        # Without searches both records find a pair, and one of them is enough.
+        once = (rows[place] < other) | ~self._wanted.take(other) if floor else rows[place] != other
+        codes = distinct((place << 32 | other)[once])
         place, other = codes >> 32, codes.astype(np.int32)
         own = rows[place]
-        # Without searches both records find a pair, and one of them is enough.
-        listed_once = (own < other) | ~self._wanted.take(other) if floor else own != other
-        kept = np.flatnonzero(listed_once)
-        kept = kept[self._constraints.allow(Pairs(size, own[kept], other[kept]))]
-        place, own, other = place[kept], own[kept], other[kept]
-        codes = Pairs.between(size, own, other).codes
+        if not (allowed := self._constraints.allow(Pairs(size, own, other))).all():
+            place, own, other = place[allowed], own[allowed], other[allowed]
         if not effort.screen:
-            return Pairs.from_codes(size, distinct(codes)), None
+            return Pairs.from_codes(size, distinct(Pairs.between(size, own, other).codes)), None
         cosine, within = self._corpus.ngrams.overlap(own, other)
         passed = np.flatnonzero(screened(place, cosine, effort.screen) & (cosine >= floor))
-        codes, first = np.unique(codes[passed], return_index=True)
+        codes, first = np.unique(Pairs.between(size, own[passed], other[passed]).codes, return_index=True)
         return Pairs.from_codes(size, codes), (cosine[passed[first]], within[passed[first]])
 
     @cached_property

@@ -17,7 +17,7 @@ from airflow_crowder.core.arrays import Flags, Ints
 from airflow_crowder.core.executor import Executor, spans
 from airflow_crowder.core.kernel import compiled, prefetch
 from airflow_crowder.core.threads import threaded
-from airflow_crowder.text.terms import Terms, bucket, empty_bag, fill_bag, squared_idf
+from airflow_crowder.text.terms import RUN, Terms, bucket, empty_bag, empty_run, fill_run, squared_idf
 
 _WORDS = 8  # of a record
 _MET = 6  # how many earlier records of a block one meets by each word, and at most is paired with
@@ -74,7 +74,7 @@ def _merged(lists: Sequence[Ints], parts: Sequence[slice]) -> Ints:
 def _words_of(task: tuple[Corpus, ArrayStore], rows: slice) -> ArrayHandle:
     corpus, store = task
     words = np.zeros((rows.stop - rows.start, _WORDS), np.int32)
-    _rarest(words, corpus.words, rows.start)
+    _rarest(words, corpus.words, np.arange(rows.start, rows.stop))
     return store.put("words", {"words": words.ravel()})
 
 
@@ -91,22 +91,23 @@ def _pairs_in(task: tuple[Sequence[ArrayHandle], Flags], part: int) -> Ints:
         members = members[needed[(members >> 32) % len(needed)]]
     members.sort()
     found: Ints = np.empty(len(members) * _MET + 1, np.int64)
-    found = distinct(found[: _pair(found, members, words, least)])
+    found = found[: _pair(found, members, words, least)]
     both = np.concatenate([found, (found & _LOW) << 32 | found >> 32])
-    return np.sort(both[wanted[both >> 32]])
+    return distinct(both if wanted.all() else both[wanted[both >> 32]])
 
 
 @compiled
-def _rarest(words: Ints, terms: Terms, first: int) -> None:
-    """List the rarest words of the texts from ``first`` on, in order, but for those that no other text has."""
-    bag = empty_bag(terms)
+def _rarest(words: Ints, terms: Terms, rows: Ints) -> None:
+    """List the rarest words of the texts ``rows``, in order, but for those that no other text has."""
+    bag, run = empty_bag(terms), empty_run(terms)
     for row in range(len(words)):
-        for at in range(fill_bag(bag, terms, first + row)):
-            code = bag.codes[at]
-            rarity = min(int(_PER_NAT * squared_idf(terms, code) ** 0.5), 127)
-            word = (rarity << _CODE_BITS | code >> 8 & 2**_CODE_BITS - 1) * (
-                terms.frequencies[bucket(terms, code)] > 1
-            )
+        if not row % RUN:
+            fill_run(run, bag, terms, rows[row : row + RUN])
+        for at in range(run.start[row % RUN], run.start[row % RUN + 1]):
+            code = run.codes[at]
+            rarity = min(int(_PER_NAT * np.sqrt(np.float64(squared_idf(terms, code)))), 127)
+            is_shared = terms.frequencies[bucket(terms, code)] > 1
+            word = (rarity << _CODE_BITS | code >> 8 & 2**_CODE_BITS - 1) * is_shared
             for place in range(_WORDS):
                 words[row, place], word = max(words[row, place], word), min(words[row, place], word)
 

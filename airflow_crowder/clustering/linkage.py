@@ -13,7 +13,7 @@ from numba.typed import Dict
 from scipy.special import xlogy
 
 from airflow_crowder.clustering.constraints import Groups, join, may_join, root, roots, singletons
-from airflow_crowder.core.arrays import Flags, Floats, Ints
+from airflow_crowder.core.arrays import Flags, Floats, Ints, order_by
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.kernel import compiled, inlined
 from airflow_crowder.core.pairs import Pairs
@@ -97,7 +97,7 @@ def agglomerate(
     # The single pairs wait in a sorted list, which keeps the heap small.
     priority = -linkage - totals.evidence
     waiting = np.flatnonzero(priority < 0)
-    waiting = waiting[np.argsort(priority[waiting], kind="stable")]
+    waiting = waiting[order_by(priority[waiting])]
     _agglomerate(groups, graph, totals, clusters, linkage, quality.astype(np.float64), priority, waiting)
     last = roots(graph.absorbed_by)
     return Bundles(linkage[last], totals.evidence[last], graph.leader[last] == np.arange(count), graph.joined)

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from airflow_crowder.clustering.constraints import Groups, roots, ruled_out
 from airflow_crowder.clustering.linkage import Bundles
-from airflow_crowder.core.arrays import Flags, Floats, Ints
+from airflow_crowder.core.arrays import Flags, Floats, Ints, order_by
 from airflow_crowder.core.kernel import compiled
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.scoring.competition import Competition
@@ -50,7 +50,7 @@ def find_links(
     # Answers may have put several clusters in one entity. One link stands for all bundles between two entities.
     between = np.flatnonzero(bundles.representative & (one != other) & ~forbidden)
     codes = Pairs.between(pairs.size, one[between], other[between]).codes
-    order = np.lexsort((-bundles.linkage[between], ~scored.voted[between], codes))
+    order = order_by(codes, ~scored.voted[between], -bundles.linkage[between])
     between, starts = between[order], np.flatnonzero(np.diff(codes[order], prepend=-1))
     merges = between[starts]
     odds[merges] = np.maximum.reduceat(bundles.linkage[between], starts)
@@ -64,11 +64,13 @@ def find_links(
     outer = np.concatenate([merges, np.flatnonzero(forbidden & competition.contested)])
     outer = outer[(expit(odds[outer]) * decided_pairs[outer] > _NEGLIGIBLE) | scored.voted[outer]]
     chosen = np.concatenate([np.flatnonzero(inner), outer])
-    decided = np.where(abs(scored.evidence[chosen]) > DECIDED, abs(scored.evidence[chosen]), 0)
-    chosen = chosen[np.lexsort((-odds[chosen], ~inner[chosen], ~scored.voted[chosen], -decided))]
-    slots = competition.slots[:, chosen]
-    in_turn = _in_turn(expit(odds[chosen]), slots, np.ones(slots.max(initial=0) + 1))
-    in_turn = np.where(competition.contested[chosen], logit(in_turn.clip(1e-9, 1 - 1e-9)), odds[chosen])
+    chosen = chosen[order_by(-odds[chosen])]
+    evidence = abs(scored.evidence[chosen])
+    chosen = chosen[np.lexsort((~inner[chosen], ~scored.voted[chosen], -evidence * (evidence > DECIDED)))]
+    in_turn, at = odds[chosen], np.flatnonzero(competition.contested[chosen])
+    slots = competition.slots[:, chosen[at]]
+    chance = _in_turn(expit(in_turn[at]), np.ascontiguousarray(slots), np.ones(slots.max(initial=0) + 1))
+    in_turn[at] = logit(chance.clip(1e-9, 1 - 1e-9))
     return Links(pairs[chosen], odds[chosen], in_turn, inner[chosen], scored.voted[chosen], forbidden[chosen])
 
 

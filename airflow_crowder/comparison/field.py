@@ -27,6 +27,9 @@ from airflow_crowder.text.terms import WORDS, Terms, terms_of
 Measures = dict[str, Floats]
 """Named measures of likeness, each of shape (pairs,) and between 0 and 1."""
 T = TypeVar("T")
+_KNOWN = (np.log(np.arange(KNOWN_FROM + 1).clip(1)) / np.log(KNOWN_FROM)).astype(
+    np.float32
+)  # by a value's count
 
 
 def of_whole_table(statistic: Callable[[Any], T]) -> "cached_property[T]":
@@ -115,9 +118,12 @@ class Field(ABC):
         one, other = (self.value.take(side).astype(np.intp) for side in (left, right))  # faster as indices
         similarity, measures = self.measure(one, other)
         # Agreeing on a rare value says more. The commoner of the two counts, since the other may be its typo.
-        measures["rare"] = similarity**2 * np.minimum(self._rarity[one], self._rarity[other])
+        # The scaled IDF is 1 if at most two records have the value.
+        counts, size = (self.counts.take(one), self.counts.take(other)), np.float32(self.records + 100)
+        rarity = np.log(size / np.maximum(*counts).clip(2).astype(np.float32)) / np.log(size / 2)
+        measures["rare"] = similarity**2 * rarity
         measures["both known"] = (
-            (1 - similarity / 2) * (one != other) * np.minimum(self._known[one], self._known[other])
+            (1 - similarity / 2) * (one != other) * _KNOWN.take(np.minimum(*counts), mode="clip")
         )
         return similarity * np.where((one > 0) & (other > 0), 1, np.nan).astype(np.float32), measures
 
@@ -135,7 +141,7 @@ class Field(ABC):
     @cached_property
     def has_digits(self) -> bool:
         content = as_bytes(self.texts)[1]
-        return bool(((content >= ord("0")) & (content <= ord("9"))).any())
+        return bool((content - ord("0") < 10).any())
 
     @cached_property
     def has_model_number(self) -> Flags:
@@ -158,16 +164,6 @@ class Field(ABC):
     def position(self) -> Ints:
         """Per value, its position in the whole column's ``texts``, or -1."""
         return (self.table or self).lexicon.find(as_bytes(self.values.texts))
-
-    @cached_property
-    def _known(self) -> Floats:
-        return (np.log(self.counts.clip(1, KNOWN_FROM)) / np.log(KNOWN_FROM)).astype(np.float32)
-
-    @cached_property
-    def _rarity(self) -> Floats:
-        """Per value, its scaled IDF: 1 if at most two records have it."""
-        size = self.records + 100
-        return (np.log(size / np.maximum(self.counts, 2)) / np.log(size / 2)).astype(np.float32)
 
     @of_whole_table
     def entropy(self) -> float:

@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and what NumPy lacks for them."""
 
 from typing import TypeVar
 
@@ -19,3 +19,13 @@ def read_only(array: Array) -> Array:
     """Mark an array read-only, as Arrow's are. Otherwise Numba would compile each kernel for both sorts."""
     array.flags.writeable = False
     return array
+
+
+def order_by(first: np.ndarray, *then: np.ndarray) -> Ints:
+    """Return the stable order by several keys. If the first seldom ties, ``np.lexsort`` takes far longer."""
+    order = np.argsort(first)
+    ties = (ordered := first[order])[1:] == ordered[:-1]
+    tied = np.flatnonzero(np.append(ties, False) | np.append(False, ties))
+    some = np.sort(order[tied])
+    order[tied] = some[np.lexsort([key[some] for key in (*then[::-1], first)])]
+    return order

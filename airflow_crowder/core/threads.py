@@ -43,6 +43,15 @@ def threaded(function: Callable[[Part], Result], parts: Sequence[Part], seconds:
             pool.shutdown(cancel_futures=True)
 
 
+def meanwhile(function: Callable[[], Result]) -> Callable[[], Result]:
+    """Start work that mostly frees the GIL on a thread of its own. Return a function that waits for its result."""
+    pool = ThreadPoolExecutor(1, "crowder")
+    try:
+        return pool.submit(function).result
+    finally:
+        pool.shutdown(wait=False)
+
+
 @cache
 def blas() -> ThreadpoolController:
     """The control of the threads of matrix products."""

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy import Connection
 
 from airflow_crowder.core.arrays import Flags, Ints
 from airflow_crowder.core.records import RecordId, Records, id_table, with_ids
@@ -18,7 +17,7 @@ from airflow_crowder.ingest.row_identity import (
     is_among,
 )
 from airflow_crowder.ledger.erasure import RowFingerprint, forgotten_ids
-from airflow_crowder.ledger.known_rows import ROWS, read_known_rows, write_known_rows
+from airflow_crowder.ledger.known_rows import ROWS, Kind, packed_rows, read_known_rows
 from airflow_crowder.ledger.ledger import Ledger
 from airflow_crowder.store.snapshots import Snapshot
 from airflow_crowder.tables.sources import InputRecords, numbered_apart
@@ -44,7 +43,7 @@ class Identification:
         previous: Records | None,
         published: Records | None,
     ) -> None:
-        self._ledger, self._forgotten = ledger, forgotten_ids(ledger)
+        self._forgotten = forgotten_ids(ledger)
         self.renaming, self.doubts = Renaming(str(base.version)), list[str]()
         self._followed, self._departed = list[str](), [ROWS.empty_table()]
         last = previous or Records(ROWS.empty_table(), pa.table({}))
@@ -83,14 +82,13 @@ class Identification:
             records.ids_at(np.flatnonzero(is_forgotten)),
         )
 
-    def save(self, connection: Connection, index: pa.Table) -> None:
-        """Store the hashes of the rows that were followed by content. ``index`` is that of ``records``."""
+    def known_rows(self, index: pa.Table) -> dict[Kind, bytes | None]:
+        """Pack the hashes of the rows that were followed by content. ``index`` is that of ``records``."""
         followed = pc.field("source").isin(pa.array(self._followed, pa.string()))
         departed = self.renaming.of_index(pa.concat_tables(self._departed))
         # A record whose id another row has taken was edited in place.
         departed = departed.filter(Records(index, pa.table({})).locate_rows(departed) < 0)
-        write_known_rows(connection, self._ledger.job, "present", index.filter(followed))
-        write_known_rows(connection, self._ledger.job, "departed", departed)
+        return {"present": packed_rows(index.filter(followed)), "departed": packed_rows(departed)}
 
     def _follow_rows(
         self, source: str, old: Records, new: Records, had_no_ids: bool, is_generated: bool

@@ -15,12 +15,13 @@ from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.questions import State
 from airflow_crowder.core.records import Records, positions_of
 from airflow_crowder.core.spool import blocks, cells_at, spooled
-from airflow_crowder.core.threads import threaded
+from airflow_crowder.core.threads import meanwhile, threaded
 from airflow_crowder.ingest import intake
 from airflow_crowder.ingest.guard import acceptance_code, blank_columns, hold_back, missing_records
 from airflow_crowder.ingest.record_ids import Identification
 from airflow_crowder.ingest.renaming import Renaming
 from airflow_crowder.ledger.erasure import add_fingerprints
+from airflow_crowder.ledger.known_rows import write_known_rows
 from airflow_crowder.ledger.ledger import OPEN, Ledger
 from airflow_crowder.presets.base import Earlier
 from airflow_crowder.runtime.history import place
@@ -79,6 +80,7 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
     arrangement = digest(content, records.index["row"].to_numpy().tobytes())
     if previous and not renaming and arrangement == state.records:
         records = previous
+    known_rows = meanwhile(partial(identified.known_rows, records.index))
     parts, state = intake.with_labels_and_fields(resources, state, records)
     state = replace(
         state,
@@ -114,7 +116,7 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
         parts, state = renaming.in_snapshot(resources, base, parts, state)
 
     def in_ledger(connection: Connection) -> None:
-        identified.save(connection, records.index)
+        write_known_rows(connection, job.name, known_rows())
         if renaming:
             renaming.in_ledger(connection, job.name)
 

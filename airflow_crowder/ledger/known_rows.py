@@ -1,5 +1,6 @@
 """The ledger's hash of each row whose id does not identify it, by which the row is known without the workspace."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import pyarrow as pa
@@ -22,9 +23,13 @@ def read_known_rows(ledger: Ledger, kind: Kind) -> pa.Table:
     return unpacked(stored) if stored else ROWS.empty_table()
 
 
-def write_known_rows(connection: Connection, job: str, kind: Kind, index: pa.Table) -> None:
-    connection.execute(delete(known_rows).filter_by(job=job, kind=kind))
-    if len(index):
-        connection.execute(
-            insert(known_rows).values(job=job, kind=kind, rows=packed(index.select(ROWS.names)))
-        )
+def packed_rows(index: pa.Table) -> bytes | None:
+    """Return rows as they are stored. That takes too long for a large table to be done in a transaction."""
+    return packed(index.select(ROWS.names)) if len(index) else None
+
+
+def write_known_rows(connection: Connection, job: str, known: Mapping[Kind, bytes | None]) -> None:
+    for kind, rows in known.items():
+        connection.execute(delete(known_rows).filter_by(job=job, kind=kind))
+        if rows:
+            connection.execute(insert(known_rows).values(job=job, kind=kind, rows=rows))

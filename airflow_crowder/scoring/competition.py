@@ -20,16 +20,15 @@ class Competition:
     """
 
     def __init__(self, pairs: Pairs, source: Ints) -> None:
-        ends = np.stack([pairs.left, pairs.right]).astype(np.int64)
-        theirs = source[ends[::-1]]
-        self._limited: Flags = theirs >= 0
+        self._limited: Flags = (source >= 0).take([pairs.right, pairs.left])
         self.contested: Flags = self._limited[0] | self._limited[1]
-        self.slots: Ints = np.zeros_like(ends)  # slot 0 has no limit
-        codes = (ends * (source.max() + 1) + theirs)[self._limited]
-        self.slots[self._limited] = 1 + np.unique(codes, return_inverse=True)[1]
+        self.slots: Ints = np.zeros((2, len(pairs)), np.int64)  # slot 0 has no limit
         self.places = pairs
         """The pairs with each slot in place of its record, so that only partners from one source are rivals."""
         if self.contested.any():
+            ends = np.stack([pairs.left, pairs.right]).astype(np.int64)
+            codes = (ends * (source.max() + 1) + source[ends[::-1]])[self._limited]
+            self.slots[self._limited] = 1 + np.unique(codes, return_inverse=True)[1]
             # A record of a reference list can have any number of partners, so each gets a place of its own.
             alone = pairs.size + self.slots.max() + 1 + np.arange(len(pairs))
             unlimited = np.where(self.contested, alone, ends)

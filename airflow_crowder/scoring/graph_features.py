@@ -40,15 +40,19 @@ def rival_features(pairs: Pairs, similarity: Floats, ranked: Floats) -> list[Flo
 
     :param ranked: The result of ``top_per_record``.
     """
-    ends = np.stack([pairs.left, pairs.right])
-    first, second = (ranked[:, rank].copy()[ends] for rank in (0, 1))
-    rival = np.where(similarity >= first, second, first)
-    crowding = (np.einsum("ij->i", ranked[:, 1:]) / (ranked.shape[1] - 1))[ends]
+    first, second = (ranked[:, rank].copy() for rank in (0, 1))
+    crowding = np.einsum("ij->i", ranked[:, 1:]) / (ranked.shape[1] - 1)
+
+    def around(records: Ints) -> tuple[Floats, Floats]:
+        best = first.take(records := records.astype(np.intp))
+        return np.where(similarity >= best, second.take(records), best), crowding.take(records)
+
+    rivals, crowded = zip(around(pairs.left), around(pairs.right), strict=True)
     return [
-        2 * (similarity - rival.max(axis=0)),
-        2 * (similarity - rival.min(axis=0)),
-        crowding.sum(axis=0),
-        2 * abs(crowding[0] - crowding[1]),
+        2 * (similarity - np.maximum(*rivals)),
+        2 * (similarity - np.minimum(*rivals)),
+        crowded[0] + crowded[1],
+        2 * abs(crowded[0] - crowded[1]),
     ]
 
 

@@ -50,7 +50,10 @@ def overview_of(pairs: Pairs, weight: Floats, competition: Competition) -> Overv
 
 def _overview(ranked: Floats, competition: Competition) -> Overview:
     size, counts = len(ranked), np.bincount((ranked[:, 0] * _STEPS).astype(int), minlength=_STEPS + 1)
-    shares = [_root((ranked[:, rank, None] > _scaled(_MARKS)).mean(axis=0)) for rank in (0, 2)]
+    shares = [
+        _root(np.array([np.count_nonzero(scores > mark) for mark in _scaled(_MARKS)]) / size)
+        for scores in ranked.T[[0, 2]]
+    ]
     table = [min(competition.most_matched / size, 1), *np.ravel(shares)]
     return Overview(np.append(counts[::-1].cumsum()[::-1], 0) / size, np.array(table, np.float32))
 
@@ -78,11 +81,11 @@ def context_of(
     (above, table), steps = overview or _overview(by_record, competition), np.arange(_STEPS + 1)
     lower, higher = above[(steps - near).clip(1)], above[(steps + near).clip(max=_STEPS + 1)]
     makers: list[Callable[[], list[Floats]]] = [
-        lambda: rival_features(places, score, ranked),
+        lambda: [shared_partners(pairs, expit(weight))],  # the longest first
         lambda: rival_features(places, letters, top_per_record(places, letters)),
-        lambda: [shared_partners(pairs, expit(weight))],
+        lambda: rival_features(places, score, ranked),
     ]
-    learnable = list(chain(*threaded(call, makers, len(pairs) * _SECONDS_PER_PAIR)))
+    learnable = list(chain(*list(threaded(call, makers, len(pairs) * _SECONDS_PER_PAIR))[::-1]))
     others = [
         2 * score - 1,
         letters,

@@ -46,16 +46,18 @@ class WorkspaceArrayStore:
     file_name: Callable[[str], str]
 
     def put(self, name: str, arrays: Arrays) -> ArrayFile:
-        columns = [
-            pa.LargeListArray.from_arrays([0, len(array)], pa.array(array)) for array in arrays.values()
-        ]
-        batch, file = pa.record_batch(columns, list(arrays)), self.folder / self.file_name(name)
-        with file.replace() as stream, pa.ipc.new_file(stream, batch.schema) as writer:
-            writer.write(batch)
+        write_arrays(arrays, file := self.folder / self.file_name(name))
         return ArrayFile(file)
 
     def share(self, handle: ArrayHandle) -> ArrayHandle:
         return handle
+
+
+def write_arrays(arrays: Arrays, file: File) -> None:
+    columns = [pa.LargeListArray.from_arrays([0, len(array)], pa.array(array)) for array in arrays.values()]
+    batch = pa.record_batch(columns, list(arrays))
+    with file.replace() as stream, pa.ipc.new_file(stream, batch.schema) as writer:
+        writer.write(batch)
 
 
 def _as_used(array: pa.Array) -> np.ndarray | pa.Array:

@@ -21,7 +21,7 @@ from airflow_crowder.core.errors import CrowderError, InputError
 from airflow_crowder.core.spool import picked
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.ledger.ledger import Ledger
-from airflow_crowder.store.array_files import SUFFIX, ArrayFile, WorkspaceArrayStore
+from airflow_crowder.store.array_files import SUFFIX, ArrayFile, WorkspaceArrayStore, write_arrays
 from airflow_crowder.store.state import JobState
 from airflow_crowder.tables.locations import File
 from airflow_crowder.tables.read import read_parquet
@@ -178,15 +178,13 @@ class Snapshots:
     ) -> Snapshot:
         """Make ``base`` with these changes current. ``also`` changes the ledger in the same transaction."""
         version, files = base.version + 1, dict(base.parts)
-        new: dict[str, pa.Table] = {}
+        new: dict[str, pa.Table | ArrayHandle] = {}
 
         def file_of(part: str, item: pa.Table | ArrayHandle | str) -> str:
-            if isinstance(item, str):
-                return item
-            if not isinstance(item, pa.Table):
-                store = WorkspaceArrayStore(self._folder, partial(_file_name, version, suffix=SUFFIX))
-                return (item if isinstance(item, ArrayFile) else store.put(part, item.read())).file.name
-            name = next((name for name in new if new[name] is item), _file_name(version, part, "parquet"))
+            if isinstance(item, str | ArrayFile):
+                return item if isinstance(item, str) else item.file.name
+            suffix = "parquet" if isinstance(item, pa.Table) else SUFFIX
+            name = next((name for name in new if new[name] is item), _file_name(version, part, suffix))
             new[name] = item
             return name
 
@@ -197,7 +195,8 @@ class Snapshots:
             files = {part: names for part, names in files.items() if names}
             name = _file_name(version, "manifest", "json")
             snapshot = Snapshot(name, version, files, state)
-            seconds = sum(table.get_total_buffer_size() for table in new.values()) * _SECONDS_PER_BYTE
+            tables = {file: table for file, table in new.items() if isinstance(table, pa.Table)}
+            seconds = sum(table.get_total_buffer_size() for table in tables.values()) * _SECONDS_PER_BYTE
             list(threaded(lambda file: _write(new[file], self._folder / file), list(new), seconds))
             manifest = {
                 "format": FORMAT,
@@ -210,7 +209,7 @@ class Snapshots:
                     stream.write(json.dumps(manifest).encode())
         if not self._ledger.swap_snapshot(base.name, name, also):
             raise Superseded
-        self._tables |= new
+        self._tables |= tables
         self._latest = snapshot
         self._sweep(snapshot)
         return snapshot
@@ -248,8 +247,10 @@ class Snapshots:
             raise Damaged(self._folder) from error
 
 
-def _write(table: pa.Table, file: File) -> None:
-    """Write Parquet. Only text is read by row group. Dictionaries and statistics would triple the time."""
+def _write(table: pa.Table | ArrayHandle, file: File) -> None:
+    """Write arrays or a table. Only text is read by row group. Dictionaries and statistics triple the time."""
+    if not isinstance(table, pa.Table):
+        return write_arrays(table.read(), file)
     rows = _ROWS_PER_GROUP if _is_text(file.name) else len(table) + 1
     with file.replace() as stream:
         pq.write_table(table, stream, rows, compression="lz4", use_dictionary=False, write_statistics=False)

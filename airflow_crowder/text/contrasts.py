@@ -5,7 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Ints
+from airflow_crowder.text.alignment import Vocabulary
 from airflow_crowder.text.rewrites import synonyms
+from airflow_crowder.text.strings import from_bytes
 
 # Words are given as cleaning leaves them.
 COLOURS = synonyms(
@@ -38,13 +40,13 @@ _BITS = {word: 1 << _HEADS.index(head) for family in _FAMILIES for word, head in
 _MASKS = [sum({_BITS[word] for word in family}) for family in _FAMILIES]
 
 
-def contrasts_of(texts: pa.Array) -> Ints:
-    """Per cleaned text, a bit for each such word in it."""
-    lists, found = pc.split_pattern(texts, " "), np.zeros(len(texts), np.int64)
-    position = pc.index_in(lists.flatten(), pa.array(list(_BITS), texts.type))
-    owners = pc.list_parent_indices(lists).filter(position.is_valid()).to_numpy()
-    np.bitwise_or.at(found, owners, np.array(list(_BITS.values()))[position.drop_null().to_numpy()])
-    return found
+def contrasts_of(vocabulary: Vocabulary) -> Ints:
+    """Per text, a bit for each such word in it."""
+    position = pc.index_in(from_bytes(vocabulary.spellings), pa.array(list(_BITS), pa.large_string()))
+    bits = np.array([*_BITS.values(), 0])[position.fill_null(-1).to_numpy()]
+    return np.bitwise_or.reduceat(
+        bits.take(vocabulary.words), vocabulary.start[:-1]
+    )  # even a blank has a word
 
 
 def in_contrast(ours: Ints, theirs: Ints) -> np.ndarray:

@@ -86,7 +86,7 @@ def index_for(
         now, unread = np.full(origin.max() + 2, size, np.int32), np.flatnonzero(origin < 0)
         now[origin[origin >= 0]] = np.flatnonzero(origin >= 0)
         _copy(postings, earlier, now)
-    _post(postings, terms, listed, unread)
+    _post(postings, terms, np.packbits(listed, bitorder="little"), unread)
     return Index(terms, Postings(*map(read_only, postings)))
 
 
@@ -148,19 +148,18 @@ def _copy(postings: Postings, earlier: Postings, now: Ints) -> None:
 
 
 @compiled
-def _post(postings: Postings, terms: Terms, listed: Flags, rows: Ints) -> None:
-    """Write the postings of ``rows`` at the end of each list."""
-    bag, cursor, is_listed = empty_bag(terms), postings.start[1:].copy(), np.empty(terms.max_terms, np.bool_)
+def _post(postings: Postings, terms: Terms, listed: Ints, rows: Ints) -> None:
+    """Write the postings of ``rows`` at the end of each list. ``listed`` has a bit per bucket."""
+    bag, cursor = empty_bag(terms), postings.start[1:].copy()
     for row in rows[::-1]:
-        length, count = tokenize(bag.codes, terms, row), 0
-        for at in range(length):  # in the next loop, each read of memory would wait for the last
-            is_listed[uint64(at)] = listed[bucket(terms, bag.codes[uint64(at)])]
-        for at in range(length):
-            bag.codes[uint64(count)] = bag.codes[uint64(at)]
-            count += is_listed[uint64(at)]
+        count = 0
+        for at in range(tokenize(bag.codes, terms, row)):
+            code = bag.codes[uint64(count)] = bag.codes[uint64(at)]
+            number = bucket(terms, code)
+            count += int64(listed[number >> uint64(3)] >> (number & uint64(7)) & uint64(1))
         for at in range(count):
             prefetch(cursor, bucket(terms, bag.codes[uint64(at)]))
-        for at in range(drop_repeats(bag, count)):
+        for at in range(drop_repeats(bag, terms, count)):
             number = bucket(terms, bag.codes[at])
             cursor[number] -= 1
             postings.rows[cursor[number]] = row

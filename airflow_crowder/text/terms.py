@@ -21,7 +21,7 @@ WORDS = 0
 _CODE_BITS = 52
 _SCATTER, _STEP = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
 _OPENING, _CLOSING = b"^$"
-_AHEAD = 8
+_AHEAD, RUN = 8, 8
 
 Overlap = tuple[Floats, Floats]
 """Per pair of texts the cosine, and the containment: the share of the smaller vector that the other holds."""
@@ -82,6 +82,13 @@ class Bag(NamedTuple):
     base: Ints  # one number: what the last text's positions count from
 
 
+class Run(NamedTuple):
+    """Scratch space for the terms of ``RUN`` texts. Their frequencies arrive from memory while it is filled."""
+
+    start: Ints
+    codes: Ints
+
+
 class Counts(NamedTuple):
     """The part of ``Terms`` that is stored."""
 
@@ -125,23 +132,38 @@ def empty_bag(terms: Terms) -> Bag:
 @inlined
 def fill_bag(bag: Bag, terms: Terms, row: int) -> int:
     """Put the distinct terms of text ``row`` at the start of ``bag.codes``, and return their number."""
-    count = tokenize(bag.codes, terms, row)
-    for at in range(count):
-        prefetch(terms.frequencies, bucket(terms, bag.codes[uint64(at)]))
-    return drop_repeats(bag, count)
+    return drop_repeats(bag, terms, tokenize(bag.codes, terms, row))
 
 
 @inlined
-def drop_repeats(bag: Bag, count: int) -> int:
+def drop_repeats(bag: Bag, terms: Terms, count: int) -> int:
     """Leave each of the first ``count`` codes in the bag once, and return their number."""
     base = bag.base[0] = bag.base[0] + len(bag.codes)
     bits, size = _slot_bits(count), 0
     for at in range(count):
         code = bag.codes[uint64(at)]
+        prefetch(terms.frequencies, bucket(terms, code))
         slot = _slot(bag, base, bits, code)
         if bag.slots[slot] < base:
             bag.codes[uint64(size)], bag.slots[slot] = code, base + size
             size += 1
+    return size
+
+
+@inlined
+def empty_run(terms: Terms) -> Run:
+    return Run(np.zeros(RUN + 1, np.int64), np.empty(RUN * terms.max_terms, np.int64))
+
+
+@inlined
+def fill_run(run: Run, bag: Bag, terms: Terms, rows: Ints) -> int:
+    """Put the distinct terms of each of a few texts into the run, and return their number in all."""
+    size = 0
+    for number in range(len(rows)):
+        count = fill_bag(bag, terms, rows[number])
+        for at in range(count):
+            run.codes[uint64(size + at)] = bag.codes[uint64(at)]
+        size = run.start[number + 1] = size + count
     return size
 
 
@@ -227,15 +249,18 @@ def _slot(bag: Bag, base: int, bits: int, code: int) -> int:
 @compiled
 def _count(terms: Terms, rows: Ints, counted: int) -> None:
     """Add so many of ``rows`` to the frequencies, and then compute the norms of all."""
-    bag = empty_bag(terms)
-    for row in rows[:counted]:
-        for at in range(fill_bag(bag, terms, row)):
-            terms.frequencies[bucket(terms, bag.codes[at])] += 1
-    for row in rows:
-        total = 0.0
-        for at in range(fill_bag(bag, terms, row)):
-            total += squared_idf(terms, bag.codes[at])
-        terms.inverse_norms[row] = total**-0.5 if total else 0
+    bag, run = empty_bag(terms), empty_run(terms)
+    for first in range(0, counted, RUN):
+        for at in range(fill_run(run, bag, terms, rows[first : min(first + RUN, counted)])):
+            terms.frequencies[bucket(terms, run.codes[uint64(at)])] += 1
+    for first in range(0, len(rows), RUN):
+        some = rows[first : first + RUN]
+        fill_run(run, bag, terms, some)
+        for number, row in enumerate(some):
+            total = 0.0
+            for at in range(run.start[number], run.start[number + 1]):
+                total += squared_idf(terms, run.codes[uint64(at)])
+            terms.inverse_norms[row] = 1 / np.sqrt(total) if total else 0
 
 
 @compiled
@@ -252,7 +277,7 @@ def _overlap(terms: Terms, left: Ints, right: Ints) -> Overlap:
             continue
         if one != held:
             count = tokenize(bag.codes, terms, one)
-            drop_repeats(bag, count)
+            drop_repeats(bag, terms, count)
             held, bits, base = one, _slot_bits(count), bag.base[0]
         shared, likely, count = 0.0, uint64(0), tokenize(theirs, terms, other)
         for first in range(0, count, 64):
@@ -261,8 +286,7 @@ def _overlap(terms: Terms, left: Ints, right: Ints) -> Overlap:
                 slot = uint64(theirs[uint64(first + at)]) >> uint64(_CODE_BITS - bits)
                 marks |= uint64(bag.slots[slot] >= base) << uint64(at)
             while marks:
-                code = theirs[likely] = theirs[uint64(first) + trailing_zeros(marks)]
-                prefetch(terms.frequencies, bucket(terms, code))
+                theirs[likely] = theirs[uint64(first) + trailing_zeros(marks)]
                 marks, likely = marks & marks - uint64(1), likely + uint64(1)
         for at in range(likely):
             code = theirs[uint64(at)]

@@ -67,7 +67,7 @@ class NameField(TextField):
 
     @cached_property
     def _contrasts(self) -> Ints:
-        return contrasts_of(self.texts)
+        return contrasts_of(self._vocabulary)
 
 
 class FirmField(NameField):
