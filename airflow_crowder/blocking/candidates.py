@@ -6,7 +6,7 @@ those that share rare words with it, and that may be enough without the searches
 """
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from airflow_crowder.comparison.field import Field
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.pairs import Pairs
-from airflow_crowder.core.threads import threaded
+from airflow_crowder.core.threads import shared_property, threaded
 from airflow_crowder.text.inverted_index import ALL_TERMS, Index, index_for
 from airflow_crowder.text.terms import WORDS, Overlap
 
@@ -111,7 +111,7 @@ class Candidates:
         codes, first = np.unique(Pairs.between(size, own[passed], other[passed]).codes, return_index=True)
         return Pairs.from_codes(size, codes), (cosine[passed[first]], within[passed[first]])
 
-    @cached_property
+    @shared_property
     def _rules(self) -> list[Rule]:
         return list(chain(*threaded(self._search, range(SEARCHES), len(self._wanted) * SECONDS_PER_PASS)))
 

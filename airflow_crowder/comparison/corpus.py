@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.executor import Executor, PickledWithoutCache
 from airflow_crowder.core.spool import blocks, cells_at
-from airflow_crowder.core.threads import threaded
+from airflow_crowder.core.threads import shared_property, threaded
 from airflow_crowder.text.inverted_index import ALL_TERMS, Index, Postings, index_for
 from airflow_crowder.text.lexicon import Lexicon
 from airflow_crowder.text.strings import as_bytes, concatenated, gathered, sort_order
@@ -54,30 +54,30 @@ class Corpus(PickledWithoutCache):
     # The brief texts, the counts of their n-grams, and those of the full texts' words. Counts may have postings.
     whole: Sequence[ArrayHandle] = ()
 
-    @cached_property
+    @shared_property
     def fields(self) -> list[Field]:
         stored = zip(self.columns, self.values, strict=True)
         return [field_class(column.kind)(Values(**handle.read())) for column, handle in stored]
 
-    @cached_property
+    @shared_property
     def brief(self) -> BriefTexts:
         return BriefTexts(**self.whole[0].read())
 
-    @cached_property
+    @shared_property
     def ngrams(self) -> Terms:
         """The TF-IDF of the brief texts' n-grams."""
         return self._opened(self.whole[1], self.brief.texts, NGRAM)
 
-    @cached_property
+    @shared_property
     def words(self) -> Terms:
         """The TF-IDF of the full texts' words."""
         return self._opened(self.whole[2], self._full, WORDS)
 
-    @cached_property
+    @shared_property
     def brief_words(self) -> Terms:
         return terms_of(self.brief.texts, WORDS) if self._has_long_text else self.words
 
-    @cached_property
+    @shared_property
     def whole_record(self) -> WholeRecord:
         # A field counts its words when it is first compared. Parts would all wait for one field at a time.
         none, seconds = np.empty(0, np.int32), len(self.brief.texts) * SECONDS_PER_PASS
@@ -95,16 +95,16 @@ class Corpus(PickledWithoutCache):
             return Index(terms, postings)
         return index_for(terms, rows, postings, origin, enough)
 
-    @cached_property
+    @shared_property
     def _has_long_text(self) -> bool:
         kinds = [field_class(column.kind) for column in self.columns]
         return brief_fields(kinds) != full_fields(kinds)
 
-    @cached_property
+    @shared_property
     def _full(self) -> pa.Array:
         return self._joined(full_fields(self.fields)) if self._has_long_text else self._brief_texts
 
-    @cached_property
+    @shared_property
     def _brief_texts(self) -> pa.Array:
         return self.brief.texts if self.whole else self._joined(brief_fields(self.fields))
 

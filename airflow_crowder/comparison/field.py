@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property, wraps
+from functools import wraps
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -17,6 +17,7 @@ from airflow_crowder.comparison.sample import Guess, Part, Sample
 from airflow_crowder.comparison.values import Values
 from airflow_crowder.config.kinds import KINDS
 from airflow_crowder.core.arrays import Flags, Floats, Ints
+from airflow_crowder.core.threads import shared_property
 from airflow_crowder.text.alignment import KNOWN_FROM
 from airflow_crowder.text.cleaning import clean_all
 from airflow_crowder.text.edits import edit_counts
@@ -32,14 +33,14 @@ _KNOWN = (np.log(np.arange(KNOWN_FROM + 1).clip(1)) / np.log(KNOWN_FROM)).astype
 )  # by a value's count
 
 
-def of_whole_table(statistic: Callable[[Any], T]) -> "cached_property[T]":
+def of_whole_table(statistic: Callable[[Any], T]) -> shared_property[T]:
     """Like ``cached_property``, for a statistic of the column. An excerpt gets that of the whole column."""
 
     @wraps(statistic)
     def either(field: "Field") -> T:
         return getattr(field.table, statistic.__name__) if field.table else statistic(field)
 
-    return cached_property(either)
+    return shared_property(either)
 
 
 class Field(ABC):
@@ -127,26 +128,26 @@ class Field(ABC):
         )
         return similarity * np.where((one > 0) & (other > 0), 1, np.nan).astype(np.float32), measures
 
-    @cached_property
+    @shared_property
     def counts(self) -> Ints:
         """Per value, how many records of the table have it."""
         if self.table:
             return taken(self.table.counts, self.position)
         return np.bincount(self.value, minlength=len(self.texts)).astype(np.int32)
 
-    @cached_property
+    @shared_property
     def lengths(self) -> Ints:
         return pc.utf8_length(self.texts).to_numpy().astype(np.int32)
 
-    @cached_property
+    @shared_property
     def has_digits(self) -> bool:
         content = as_bytes(self.texts)[1]
         return bool((content - ord("0") < 10).any())
 
-    @cached_property
+    @shared_property
     def has_model_number(self) -> Flags:
-        """Per value, whether it has one."""
-        return have_model_number(as_bytes(self.texts)) if self.has_digits else np.zeros(len(self.texts), bool)
+        """Per record, whether its value has one."""
+        return have_model_number(as_bytes(self.texts)).take(self.value)
 
     @of_whole_table
     def records(self) -> int:
@@ -156,11 +157,11 @@ class Field(ABC):
     def filled_share(self) -> float:
         return 1 - self.counts[0] / len(self.value)
 
-    @cached_property
+    @shared_property
     def lexicon(self) -> Lexicon:
         return Lexicon(as_bytes(self.values.texts), np.arange(len(self.texts), dtype=np.int32))
 
-    @cached_property
+    @shared_property
     def position(self) -> Ints:
         """Per value, its position in the whole column's ``texts``, or -1."""
         return (self.table or self).lexicon.find(as_bytes(self.values.texts))
@@ -170,12 +171,12 @@ class Field(ABC):
         """The entropy of the filled values, in nats."""
         return float(entr(self.counts[1:] / max(self.counts[1:].sum(), 1)).sum())
 
-    @cached_property
+    @shared_property
     def words(self) -> Terms:
         """The TF-IDF of the values' words."""
         return self.table.words.applied_to(self.texts) if self.table else terms_of(self.texts, WORDS)
 
-    @cached_property
+    @shared_property
     def trigrams(self) -> Terms:
         """The TF-IDF of the values' character trigrams."""
         return self.table.trigrams.applied_to(self.texts) if self.table else terms_of(self.texts, 3)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from airflow_crowder.comparison.field import Field
 from airflow_crowder.comparison.names import SwappedNames
 from airflow_crowder.comparison.roles import Role
 from airflow_crowder.comparison.whole_record import WholeRecord
@@ -47,11 +48,9 @@ def compare_pairs(
     :param letters: The overlap of their n-grams, if that is known.
     :param only: The numbers of the fields to measure, if not all.
     """
-    swapped, identical = names.find(pairs), np.ones(len(pairs), bool)
-    levels, never = dict[tuple[int, str], Ints](), ~identical
+    swapped, identical = names.find(pairs), _identical(records.fields, pairs)
+    levels, never = dict[tuple[int, str], Ints](), np.zeros(len(pairs), bool)
     for number, field in enumerate(records.fields):
-        if field.role != Role.SOURCE:
-            identical &= field.value.take(pairs.left) == field.value.take(pairs.right)
         if only is not None and number not in only:
             continue
         # Swapped names count as equal, and the swap itself a little against the pair.
@@ -61,7 +60,7 @@ def compare_pairs(
         levels |= {(number, name): _levels(values, blank) for name, values in measures.items()}
         levels[number, "filled"] = _levels(~blank, never)
     whole = records.compare(pairs.left, pairs.right, letters)
-    whole |= {"swapped names": swapped.max(axis=0), "identical": identical}
+    whole |= {"swapped names": swapped.max(axis=0), "identical": identical.astype(np.float32)}
     levels |= {(WHOLE, name): _levels(values, never) for name, values in whole.items()}
     columns = {key: column for column, key in enumerate(levels)}
     return ComparisonVectors(pairs, identical, np.array(list(levels.values())).T, columns)
@@ -74,6 +73,14 @@ def union(parts: Sequence[ComparisonVectors]) -> ComparisonVectors:
     return ComparisonVectors(
         Pairs.from_codes(parts[0].pairs.size, codes), identical, levels, parts[0].columns
     )
+
+
+def _identical(fields: Sequence[Field], pairs: Pairs) -> Flags:
+    at, found = np.arange(len(pairs)), np.zeros(len(pairs), bool)
+    for value in (field.value for field in fields if field.role != Role.SOURCE):
+        at = at[value.take(pairs.left[at]) == value.take(pairs.right[at])]
+    found[at] = True
+    return found
 
 
 def _levels(values: np.ndarray, blank: Flags) -> Ints:

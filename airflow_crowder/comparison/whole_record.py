@@ -55,16 +55,12 @@ class WholeRecord(NamedTuple):
 
     def _model_numbers_found(self, owners: Ints, others: Ints) -> Floats:
         """Per pair, the share of the owner's model numbers that the other's text holds. NaN if it has none."""
-        prose, shares = (
-            [field for field in self.fields if field.is_text],
-            np.full(len(owners), np.nan, np.float32),
-        )
-        at = np.flatnonzero(
-            np.any([field.has_model_number.take(field.value.take(owners)) for field in prose], 0)
-        )
+        prose = [field for field in self.fields if field.is_text and field.has_digits]
+        at = np.flatnonzero(np.any([field.has_model_number.take(owners) for field in prose], axis=0))
+        shares = np.full(len(owners), np.nan, np.float32)
         if len(at):
             records, owner = np.unique(owners[at], return_inverse=True)
-            texts = as_bytes(joined([field for field in prose if field.has_digits], records))
+            texts = as_bytes(joined(prose, records))
             shares[at] = share_found(texts, owner, as_bytes(self.full), others[at])
         return shares
 

@@ -52,7 +52,7 @@ def spooled(tables: Iterable[pa.Table], shares: int = 1) -> pa.Table:
     """
     is_large, tables = exceed_memory(tables, shares)
     if not is_large:
-        return pa.concat_tables(tables, promote_options="default").combine_chunks()
+        return pa.concat_tables(tables, promote_options="default")
     content, found = pa.BufferReader(mapped(map(_serialized, tables))), []
     while content.tell() < content.size():
         found.append(pa.ipc.open_stream(content).read_all())
@@ -71,8 +71,9 @@ def filtered(table: pa.Table, kept: Flags) -> pa.Table:
 
 def picked(table: pa.Table, rows: Ints) -> pa.Table:
     """Do as ``table.take`` does, which would first copy each column into one piece."""
-    if len(batches := table.to_batches()) < 2 or not len(rows):
+    if table.nbytes <= HELD_BYTES or not len(rows):
         return table.take(rows) if len(rows) else table[:0]
+    batches = table.to_batches()
     starts = np.cumsum([0, *map(len, batches)])
     batch = (np.searchsorted(starts, rows, "right") - 1).astype(np.min_scalar_type(len(batches)))
     order, place = np.argsort(batch, kind="stable"), np.empty(len(rows), np.int64)

@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
-from typing import TypeVar
+from threading import RLock
+from typing import Any, TypeVar
 
 import pyarrow as pa
 from threadpoolctl import ThreadpoolController
@@ -50,6 +51,22 @@ def meanwhile(function: Callable[[], Result]) -> Callable[[], Result]:
         return pool.submit(function).result
     finally:
         pool.shutdown(wait=False)
+
+
+class shared_property(cached_property[Result]):
+    """A cached property that threads compute once per object.
+
+    The standard one makes all objects take turns in Python 3.11, and from 3.12 on lets every thread compute it.
+    """
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        known = vars(instance)
+        with known.setdefault(f"lock of {self.attrname}", RLock()):
+            if self.attrname not in known:
+                known[self.attrname] = self.func(instance)
+        return known[self.attrname]
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import Executor, PickledWithoutCache, spans
 from airflow_crowder.core.pairs import Pairs
-from airflow_crowder.core.threads import blas
+from airflow_crowder.core.threads import blas, shared_property
 from airflow_crowder.scoring.graph_features import best_per_record
 from airflow_crowder.scoring.network import FirstNetwork, inputs_of, mean_match_weight, shipped
 from airflow_crowder.scoring.prior import HOPELESS, PAIRS_AT_ONCE
@@ -111,28 +111,28 @@ class Scorer(PickledWithoutCache):
         """Whether all candidates are compared, but their measures are too many to hold at once."""
         return not self.large and len(self._parts(None)) > 1
 
-    @cached_property
+    @shared_property
     def candidates(self) -> Candidates:
         partners = Partners(**self.partners.read()) if self.partners else None
         return Candidates(self.corpus, self.constraints, self.wanted, self.effort, partners)
 
-    @cached_property
+    @shared_property
     def sample(self) -> Candidates:
         """The candidates of the records that the parameters are fitted to."""
         return replace(self, wanted=_sample(self.corpus.brief.order)).candidates
 
-    @cached_property
+    @shared_property
     def names(self) -> SwappedNames:
         return SwappedNames(self.corpus.fields)
 
     def compare(self, part: Part, floor: float = 0, only: Ints | None = None) -> ComparisonVectors:
         """Find and compare the pairs of one part, in all fields or ``only`` in some."""
-        found = (
+        pairs, letters = (
             (part, None)
             if isinstance(part, Pairs)
             else self.candidates.with_letters(self.rows_of(part), floor)
         )
-        return compare_pairs(self.corpus.whole_record, self.names, *found, only)
+        return compare_pairs(self.corpus.whole_record, self.names, pairs, letters, only)
 
     def rows_of(self, part: Part) -> Ints:
         """The records whose pairs a part holds. A user's own pairs stand for all."""

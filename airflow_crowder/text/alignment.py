@@ -78,10 +78,21 @@ def _align(vocabulary: Vocabulary, one: Ints, other: Ints) -> Floats:
     found = np.zeros((len(MEASURES), len(one)), np.float32)
     word, credit = np.empty((2, _MOST_WORDS), np.int32), np.empty((2, _MOST_WORDS), np.float32)
     count, totals = np.empty(2, np.int64), np.empty((2, 11), np.float32)
+    last = len(one) - 1
     for pair in range(len(one)):
         for texts in (one, other):
-            prefetch(start, texts[min(pair + 8, len(one) - 1)])
-            prefetch(words, start[texts[min(pair + 4, len(one) - 1)]])
+            far, near, soon = (
+                texts[min(pair + 12, last)],
+                texts[min(pair + 6, last)],
+                texts[min(pair + 2, last)],
+            )
+            prefetch(start, far)
+            prefetch(words, start[near])
+            for at in range(start[soon], min(start[soon + 1], start[soon] + _MOST_WORDS)):
+                prefetch(offset, words[at])
+                prefetch(shape, words[at])
+                prefetch(rarity, words[at])
+                prefetch(known, words[at])
         if not (one[pair] and other[pair]):
             continue
         for side in range(2):
@@ -89,6 +100,7 @@ def _align(vocabulary: Vocabulary, one: Ints, other: Ints) -> Floats:
             count[side] = min(start[text + 1] - start[text], _MOST_WORDS)
             for i in range(count[side]):
                 word[side, i], credit[side, i] = words[start[text] + i], 0
+                prefetch(letters, offset[word[side, i]])
         for i in range(count[0]):
             for j in range(count[1]):
                 # A number matches once, or "7 mill lane flat 2" would hold all of "7 mill lane flat 7".

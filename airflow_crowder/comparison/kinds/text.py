@@ -1,12 +1,11 @@
 """Names, addresses, titles and other short text."""
 
-from functools import cached_property
-
 import numpy as np
 
 from airflow_crowder.comparison.field import Field, Measures, of_whole_table
 from airflow_crowder.comparison.sample import Guess, Sample
 from airflow_crowder.core.arrays import Floats, Ints
+from airflow_crowder.core.threads import shared_property
 from airflow_crowder.text.alignment import Vocabulary, vocabulary_of
 from airflow_crowder.text.lexicon import Lexicon, lexicon_of, taken
 
@@ -39,7 +38,7 @@ class TextField(Field):
         """Whether values are short enough that counting edits says how alike they are."""
         return self.lengths.mean() < _SHORT_CHARACTERS
 
-    @cached_property
+    @shared_property
     def _vocabulary(self) -> Vocabulary:
         own = vocabulary_of(self.texts)
         if not self.table:
@@ -47,6 +46,6 @@ class TextField(Field):
         at, whole = self.table._spellings.find(own.spellings), self.table._vocabulary
         return own._replace(rarity=taken(whole.rarity, at, 1), known=taken(whole.known, at))
 
-    @cached_property
+    @shared_property
     def _spellings(self) -> Lexicon:
         return lexicon_of(self._vocabulary.spellings)
