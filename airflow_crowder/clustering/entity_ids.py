@@ -89,4 +89,7 @@ def find_successors(labels: Ints, previous: Ints) -> Successors:
 
 
 def _first_of_each(group: Ints, order: Ints) -> Ints:
-    return order[np.unique(group[order], return_index=True)[1]]
+    """Per group, pick the first of its positions in ``order``. Groups are small numbers, so none is sorted."""
+    first = np.full(group.max(initial=0) + 1, len(order))
+    np.minimum.at(first, group[order], np.arange(len(order)))
+    return order[first[first < len(order)]]

@@ -16,14 +16,14 @@ from airflow_crowder.comparison.whole_record import WholeRecord, brief_fields, f
 from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.executor import Executor, PickledWithoutCache
-from airflow_crowder.core.spool import blocks, cells_at
+from airflow_crowder.core.spool import cells_at, small_blocks
 from airflow_crowder.core.threads import shared_property, threaded
 from airflow_crowder.text.inverted_index import ALL_TERMS, Index, Postings, index_for
 from airflow_crowder.text.lexicon import Lexicon
 from airflow_crowder.text.strings import as_bytes, concatenated, gathered, sort_order
 from airflow_crowder.text.terms import WORDS, Counts, Terms, terms_of
 
-NGRAM, _PARTS_HELD = 4, 64
+NGRAM = 4
 SECONDS_PER_PASS = 1e-6
 """Roughly what it takes to read a record's text once, such as to count its terms."""
 
@@ -110,7 +110,7 @@ class Corpus(PickledWithoutCache):
 
     def _joined(self, fields: Sequence[Field]) -> pa.Array:
         size = sum(int(field.counts @ field.lengths.astype(np.int64)) for field in fields)
-        parts = blocks(records := len(fields[0].value), size, _PARTS_HELD)
+        parts = small_blocks(records := len(fields[0].value), size)
         return concatenated(threaded(partial(joined, fields), parts, records * SECONDS_PER_PASS))
 
     def _opened(self, handle: ArrayHandle, texts: pa.Array, ngram: int) -> Terms:

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Ints
-from airflow_crowder.core.spool import blocks
+from airflow_crowder.core.spool import blocks, small_blocks
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.lexicon import Lexicon
 from airflow_crowder.text.strings import as_bytes, concatenated, gathered, sort_order
 
-_PARTS_HELD, _SECONDS_PER_BYTE = 64, 5e-8
+_SECONDS_PER_BYTE = 5e-8
 
 
 class Values(NamedTuple):
@@ -53,7 +53,7 @@ def values_of(column: pa.ChunkedArray, clean: Callable[[pa.Array], pa.Array]) ->
     def parts() -> Iterator[pa.Array]:
         nonlocal counted
         yield pa.array([""], pa.large_string())
-        for rows in blocks(len(column), column.nbytes, held=1):
+        for rows in blocks(len(column), column.nbytes):
             cells = column[rows].combine_chunks().dictionary_encode()
             value[rows] = counted + cells.indices.to_numpy()
             counted += len(cells.dictionary)
@@ -66,7 +66,7 @@ def _cleaned(cells: pa.Array, clean: Callable[[pa.Array], pa.Array]) -> Iterator
     return threaded(
         # Each part is a copy, since some of Arrow's functions garble a slice.
         lambda span: clean(pa.concat_arrays([cells[span]])).cast(pa.large_string()),
-        blocks(len(cells), cells.nbytes, _PARTS_HELD) if len(cells) else [],
+        small_blocks(len(cells), cells.nbytes),
         cells.nbytes * _SECONDS_PER_BYTE,
     )
 

@@ -16,10 +16,12 @@ import pyarrow as pa
 from airflow_crowder.core.arrays import Flags, Ints
 from airflow_crowder.core.errors import WriteError
 from airflow_crowder.core.executor import spans
+from airflow_crowder.core.threads import threaded
 
 HELD_BYTES = 128 * 2**20
 """So much of one table or column may stay in memory."""
-_BLOCKS_HELD = 16
+_LARGE_BLOCKS, _SMALL_BLOCKS = 4, 64  # that fit into those bytes
+_SECONDS_PER_CELL = 1e-7
 _Data = TypeVar("_Data", pa.Table, pa.Array)
 
 
@@ -59,9 +61,14 @@ def spooled(tables: Iterable[pa.Table], shares: int = 1) -> pa.Table:
     return pa.concat_tables(found, promote_options="default")
 
 
-def blocks(rows: int, size: int, held: int = _BLOCKS_HELD) -> list[slice]:
-    """Cut rows with ``size`` bytes in all into one or more slices, of which so many may be ``held`` at once."""
-    return spans(rows, max(rows * HELD_BYTES // max(size * held, 1), 1)) or [slice(0, 0)]
+def blocks(rows: int, size: int) -> list[slice]:
+    """Cut rows with ``size`` bytes in all into slices that are worked on in turn: just one, if it may be held."""
+    return small_blocks(rows, size, _LARGE_BLOCKS) if size > HELD_BYTES else [slice(0, rows)]
+
+
+def small_blocks(rows: int, size: int, held: int = _SMALL_BLOCKS) -> list[slice]:
+    """Cut such rows into slices for threads, of which so many may be ``held`` at once."""
+    return spans(rows, max(rows * HELD_BYTES // max(size * held, 1), 1))
 
 
 def filtered(table: pa.Table, kept: Flags) -> pa.Table:
@@ -70,17 +77,26 @@ def filtered(table: pa.Table, kept: Flags) -> pa.Table:
 
 
 def picked(table: pa.Table, rows: Ints) -> pa.Table:
-    """Do as ``table.take`` does, which would first copy each column into one piece."""
-    if table.nbytes <= HELD_BYTES or not len(rows):
-        return table.take(rows) if len(rows) else table[:0]
-    batches = table.to_batches()
-    starts = np.cumsum([0, *map(len, batches)])
-    batch = (np.searchsorted(starts, rows, "right") - 1).astype(np.min_scalar_type(len(batches)))
-    order, place = np.argsort(batch, kind="stable"), np.empty(len(rows), np.int64)
-    place[order] = np.arange(len(rows))
-    numbers, counts = np.unique_counts(batch)
-    groups = zip(numbers, np.split(np.asarray(rows)[order], counts.cumsum()[:-1]), strict=True)
-    return pa.Table.from_batches([batches[at].take(some - starts[at]) for at, some in groups]).take(place)
+    """Do as ``table.take`` does, but on threads, and without copying a large table's columns into one piece."""
+    if not len(rows):
+        return table[:0]
+    seconds = len(rows) * table.num_columns * _SECONDS_PER_CELL
+    if table.nbytes > HELD_BYTES:
+        batches = table.to_batches()
+        starts = np.cumsum([0, *map(len, batches)])
+        batch = (np.searchsorted(starts, rows, "right") - 1).astype(np.min_scalar_type(len(batches)))
+        order, (numbers, counts) = np.argsort(batch, kind="stable"), np.unique(batch, return_counts=True)
+        wanted = dict(
+            zip(numbers, np.split((rows - starts[batch])[order], counts.cumsum()[:-1]), strict=True)
+        )
+        table = pa.Table.from_batches(
+            threaded(lambda at: batches[at].take(wanted[at]), list(wanted), seconds)
+        )
+        rows = np.empty_like(order)
+        rows[order] = np.arange(len(order))
+    return pa.table(
+        list(threaded(lambda column: column.take(rows), table.columns, seconds)), schema=table.schema
+    )
 
 
 def cells_at(column: pa.ChunkedArray, rows: Ints) -> pa.ChunkedArray:

@@ -1,9 +1,9 @@
 """Using this machine's cores within one process. Compiled kernels, Arrow and NumPy all release the GIL."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 from threading import RLock
 from typing import Any, TypeVar
@@ -51,6 +51,18 @@ def meanwhile(function: Callable[[], Result]) -> Callable[[], Result]:
         return pool.submit(function).result
     finally:
         pool.shutdown(wait=False)
+
+
+def one_behind(function: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[tuple[Part, Result]]:
+    """Yield each part with its result, which another thread computes while this one makes the next part."""
+    started: deque[tuple[Part, Callable[[], Result]]] = deque()
+    for part in parts:
+        started.append((part, meanwhile(partial(function, part))))
+        if len(started) > 1:
+            done, result = started.popleft()
+            yield done, result()
+    for done, result in started:
+        yield done, result()
 
 
 class shared_property(cached_property[Result]):

@@ -7,15 +7,14 @@ from functools import partial
 from itertools import chain, compress
 
 import numpy as np
-import pyarrow as pa
 from sqlalchemy import Connection
 
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.questions import State
 from airflow_crowder.core.records import Records, positions_of
-from airflow_crowder.core.spool import blocks, cells_at, spooled
-from airflow_crowder.core.threads import meanwhile, threaded
+from airflow_crowder.core.spool import blocks, picked, spooled
+from airflow_crowder.core.threads import meanwhile
 from airflow_crowder.ingest import intake
 from airflow_crowder.ingest.guard import acceptance_code, blank_columns, hold_back, missing_records
 from airflow_crowder.ingest.record_ids import Identification
@@ -35,8 +34,6 @@ from airflow_crowder.tables.sources import read_records
 from airflow_crowder.text.fingerprints import fingerprint
 
 log = logging.getLogger(__name__)
-
-_SECONDS_PER_CELL = 4e-8
 
 
 def load_table(resources: Resources, accept: str | None) -> Summary:
@@ -128,14 +125,8 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
 
 def _by_key(records: Records) -> Records:
     order, text = np.argsort(records.keys), records.text
-
-    def block(rows: slice) -> pa.Table:
-        seconds = len(order[rows]) * text.num_columns * _SECONDS_PER_CELL
-        return pa.table(
-            list(threaded(partial(cells_at, rows=order[rows]), text.columns, seconds)), text.column_names
-        )
-
-    return Records(records.index.take(order), spooled(map(block, blocks(len(order), text.nbytes, held=1))))
+    parts = (picked(text, order[rows]) for rows in blocks(len(order), text.nbytes))
+    return Records(records.index.take(order), spooled(parts))
 
 
 def _differences(previous: Records, records: Records, position: Ints) -> Summary:

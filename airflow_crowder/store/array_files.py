@@ -33,7 +33,7 @@ class ArrayFile:
         if isinstance(filesystem, fs.LocalFileSystem):
             return pa.memory_map(path)
         with filesystem.open_input_file(path) as remote:
-            parts = blocks(remote.size(), remote.size(), held=1)
+            parts = blocks(remote.size(), remote.size())
             pieces = (remote.read_buffer(part.stop - part.start) for part in parts)
             return pa.BufferReader(mapped(pieces) if parts[1:] else next(pieces))
 

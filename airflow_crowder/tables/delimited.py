@@ -15,6 +15,7 @@ import pyarrow.csv
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.spool import spooled
+from airflow_crowder.core.threads import one_behind
 from airflow_crowder.tables.text_table import TITLE_ROWS, TextTable, column_key, require_few_columns
 
 _SEPARATORS = ",;\t|"
@@ -36,12 +37,15 @@ def read_delimited(name: str, stream: TextIO, id_column: str) -> TextTable:
     def parts() -> Iterator[pa.Table]:
         yield _table([], width)
         line, blocks = next(lines_read), _blocks("".join(unread), stream)
-        for block in blocks:
-            if width == len(header) and (table := _read_tidy(block.encode(), separator, header)):
+        tried = one_behind(lambda block: _read_tidy(block.encode(), separator, header), blocks)
+        for block, table in tried:
+            if table and width == len(header):
                 numbers.append(np.arange(line, line := line + len(table)))
                 yield table
                 continue
-            rest = chain.from_iterable(StringIO(text, newline="") for text in chain([block], blocks))
+            rest = chain.from_iterable(
+                StringIO(text, newline="") for text, _ in chain([(block, None)], tried)
+            )
             rows = (row for row in _rows(name, rest, separator, line - 1) if row[1] != header)
             while batch := list(islice(rows, _ROWS_PER_CHUNK)):
                 numbers.append(np.array([line for line, _ in batch]))

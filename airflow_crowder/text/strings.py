@@ -56,7 +56,7 @@ def concatenated(parts: Iterable[pa.Array]) -> pa.Array:
 
 def gathered(texts: pa.Array, positions: Ints) -> pa.Array:
     """Take texts at positions that seldom repeat, and map the result if it is large."""
-    parts = blocks(len(positions), texts.nbytes, held=1)
+    parts = blocks(len(positions), texts.nbytes)
     return concatenated(texts.take(positions[span]).cast(pa.large_string()) for span in parts)
 
 
