@@ -42,6 +42,8 @@ def respelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
             )
             if len(slips) >= _LEAST_SPELLINGS:
                 corrected[slips] = slips[np.lexsort((spellings[slips], -counts[slips], edits[slips]))[0]]
+    if (corrected == np.arange(len(spellings))).all():
+        return cells
     return pa.chunked_array([encoded.dictionary.take(corrected[value])])
 
 

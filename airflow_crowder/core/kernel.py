@@ -1,4 +1,4 @@
-"""Numba decorators and a prefetch instruction, for the innermost loops."""
+"""Numba decorators and two instructions of the processor, for the innermost loops."""
 
 from typing import Any
 
@@ -40,3 +40,13 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, number(0), number(3), number(1)])  # to read, keep, as data
 
     return types.void(array, types.intp), emit
+
+
+@intrinsic
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    """The number of zeros below the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return bits(bits), emit

@@ -79,6 +79,16 @@ class Records:
             pc.index_in(qualified_ids(wanted), value_set=qualified_ids(ours)).fill_null(-1)
         ]
 
+    def locate_in_place(self, wanted: pa.Table) -> Ints:
+        """Do as ``locate_rows`` does, for records of which most have the ``row`` that they have here."""
+        if not len(self):
+            return np.full(len(wanted), -1)
+        at = positions_of(wanted["row"].to_numpy(), self.index["row"].to_numpy())
+        for name in ("source", "id"):
+            at[~pc.equal(self.index[name].take(at.clip(0)), wanted[name]).to_numpy()] = -1
+        at[at < 0] = self.locate_rows(wanted.filter(at < 0))
+        return at
+
     def among(self, ids: Collection[RecordId]) -> Flags:
         """Flag the records that have one of the ids."""
         if not ids:

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from airflow_crowder import __version__
 from airflow_crowder.config.job import Job
-from airflow_crowder.core.arrays import Ints
-from airflow_crowder.core.records import RecordId, Records, positions_of, qualified_ids
+from airflow_crowder.core.records import RecordId, Records, qualified_ids
 from airflow_crowder.presets.base import Parts
 from airflow_crowder.runtime.resources import Resources, digest
 from airflow_crowder.store.snapshots import FORMAT, Part
@@ -78,21 +76,12 @@ def with_keys(records: Records, known: Sequence[Records], next_key: int) -> tupl
     keys = np.full(len(records), -1, np.int64)
     for earlier in known:
         lacking = np.flatnonzero(keys < 0)
-        at = _located(records.index.select(["source", "id", "row"]).take(lacking), earlier)
+        at = earlier.locate_in_place(records.index.select(["source", "id", "row"]).take(lacking))
         keys[lacking] = np.append(earlier.keys, -1)[at]
     new = np.flatnonzero(keys < 0)
     by_id = sort_order(qualified_ids(records.index.select(["source", "id"]).take(new)))
     keys[new[by_id]] = next_key + np.arange(len(new))
     return Records(records.index.append_column("key", pa.array(keys)), records.text), next_key + len(new)
-
-
-def _located(wanted: pa.Table, earlier: Records) -> Ints:
-    """Find records among the ``earlier`` ones. Most are in the row that they had, and need no look-up."""
-    at = positions_of(wanted["row"].to_numpy(), earlier.index["row"].to_numpy())
-    for name in ("source", "id"):
-        at[~pc.equal(earlier.index[name].take(at.clip(0)), wanted[name]).to_numpy()] = -1
-    at[at < 0] = earlier.locate_rows(wanted.filter(at < 0))
-    return at
 
 
 def watched_columns(job: Job, state: JobState) -> list[str]:

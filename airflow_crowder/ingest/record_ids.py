@@ -94,8 +94,13 @@ class Identification:
         self, source: str, old: Records, new: Records, had_no_ids: bool, is_generated: bool
     ) -> tuple[pa.Array, Flags]:
         """Match one source's rows by content. Return their ids, and which of them read as forgotten ones did."""
-        place, ids = "row" if had_no_ids else "id", new.index["id"].combine_chunks()
-        in_place = pc.index_in(new.index[place], old.index[place].combine_chunks()).fill_null(-1).to_numpy()
+        ids = new.index["id"].combine_chunks()
+        if had_no_ids:
+            in_place = (
+                pc.index_in(new.index["row"], old.index["row"].combine_chunks()).fill_null(-1).to_numpy()
+            )
+        else:
+            in_place = old.locate_in_place(new.index)
         matcher, is_forgotten = RowMatcher(old, new, in_place), np.zeros(len(new), bool)
         matcher.match_unchanged()
         forgotten_at = dict(self._find_forgotten(source, old, new, np.flatnonzero(matcher.found < 0)))

@@ -16,6 +16,7 @@ from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.core.threads import usable_cores
 from airflow_crowder.scoring.competition import Competition
+from airflow_crowder.scoring.graph_features import shared_partners
 from airflow_crowder.scoring.scored_pairs import ScoredPairs
 from airflow_crowder.selection import link_gcer
 from airflow_crowder.selection.calibration import calibrate
@@ -56,6 +57,7 @@ def rehearse() -> None:
     """Resolve four records and rank their links, with arrays of the types that a job has."""
     pairs = Pairs.between(4, *np.triu_indices(4, 1))
     odds, none = np.linspace(-1, 1, len(pairs)), np.zeros(len(pairs), bool)
+    shared_partners(pairs, odds)
     constraints = Constraints(np.arange(4, dtype=np.int32), np.empty((4, 0), np.int32))
     scored = ScoredPairs(pairs, odds, 0 * odds, none.astype(np.int8), none.astype(np.int32), none, none)
     links = resolve(scored, constraints, Competition(pairs, constraints.source)).links

@@ -93,7 +93,7 @@ def index_for(
 @inlined
 def _rarest(bag: Bag, lengths: Ints, terms: Terms, row: int, enough: int) -> int:
     """Put in the bag the rarest terms of text ``row`` that its allowance covers, and return their number."""
-    count = fill_bag(bag, terms, row)
+    count = fill_bag(bag, terms, int64(row))
     for at in range(count):
         lengths[at] = terms.frequencies[bucket(terms, bag.codes[at])]
     padded = count + -count % _LANES

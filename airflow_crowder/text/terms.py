@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from numba import int64, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.sparse import csr_array
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
-from airflow_crowder.core.kernel import compiled, inlined, prefetch
+from airflow_crowder.core.kernel import compiled, inlined, prefetch, trailing_zeros
 from airflow_crowder.text.strings import SPACE, Bytes, Texts, as_bytes
 
 WORDS = 0
@@ -271,7 +270,7 @@ def _overlap(terms: Terms, left: Ints, right: Ints) -> Overlap:
     for pair in range(len(left)):
         prefetch_text(terms, left, pair)
         prefetch_text(terms, right, pair)
-        one, other = left[pair], right[pair]
+        one, other = int64(left[pair]), int64(right[pair])
         if one == other:
             cosines[pair] = within[pair] = terms.inverse_norms[one] > 0
             continue
