@@ -76,9 +76,8 @@ class Candidates:
 
     def searched(self, number: int) -> Ints:
         """Return what one of the ``SEARCHES`` finds for ``rows``. It builds only the index that this one needs."""
-        return np.hstack(
-            [np.empty((len(self.rows), 0), np.int32), *(rule(self.rows) for rule in self._search(number))]
-        )
+        none = np.empty((len(self.rows), 0), np.int32)
+        return np.hstack([none, *(rule(self.rows) for rule in self._search(number))])
 
     def with_letters(
         self, rows: Ints, floor: float = 0, searched: Ints | None = None
@@ -91,9 +90,8 @@ class Candidates:
         """
         size, effort, found = len(self._wanted), self._effort, self._beside(rows, 1 if floor else _REACH)
         if not floor:
-            found = np.hstack(
-                [found, *((rule(rows) for rule in self._rules) if searched is None else [searched])]
-            )
+            more = [rule(rows) for rule in self._rules] if searched is None else [searched]
+            found = np.hstack([found, *more])
         listed: list[tuple[Ints, Ints]] = [(np.nonzero(found >= 0)[0], found[found >= 0])]
         listed += [self._partners.of(rows)] if self._partners else []
         place, other = map(np.concatenate, zip(*listed, strict=True))

@@ -119,10 +119,9 @@ class Field(ABC):
         one, other = (self.value.take(side).astype(np.intp) for side in (left, right))  # faster as indices
         similarity, measures = self.measure(one, other)
         # Agreeing on a rare value says more. The commoner of the two counts, since the other may be its typo.
-        # The scaled IDF is 1 if at most two records have the value.
         counts, size = (self.counts.take(one), self.counts.take(other)), np.float32(self.records + 100)
         rarity = np.log(size / np.maximum(*counts).clip(2).astype(np.float32)) / np.log(size / 2)
-        measures["rare"] = similarity**2 * rarity
+        measures["rare"] = similarity**2 * rarity  # an IDF, which is 1 if at most two records have the value
         measures["both known"] = (
             (1 - similarity / 2) * (one != other) * _KNOWN.take(np.minimum(*counts), mode="clip")
         )

@@ -82,26 +82,27 @@ def picked(table: pa.Table, rows: Ints) -> pa.Table:
         return table[:0]
     seconds = len(rows) * table.num_columns * _SECONDS_PER_CELL
     if table.nbytes > HELD_BYTES:
-        batches = table.to_batches()
-        starts = np.cumsum([0, *map(len, batches)])
-        batch = (np.searchsorted(starts, rows, "right") - 1).astype(np.min_scalar_type(len(batches)))
-        order, (numbers, counts) = np.argsort(batch, kind="stable"), np.unique(batch, return_counts=True)
-        wanted = dict(
-            zip(numbers, np.split((rows - starts[batch])[order], counts.cumsum()[:-1]), strict=True)
-        )
-        table = pa.Table.from_batches(
-            threaded(lambda at: batches[at].take(wanted[at]), list(wanted), seconds)
-        )
-        rows = np.empty_like(order)
-        rows[order] = np.arange(len(order))
-    return pa.table(
-        list(threaded(lambda column: column.take(rows), table.columns, seconds)), schema=table.schema
-    )
+        table, rows = _by_batch(table, rows, seconds)
+    columns = threaded(lambda column: column.take(rows), table.columns, seconds)
+    return pa.table(list(columns), schema=table.schema)
 
 
 def cells_at(column: pa.ChunkedArray, rows: Ints) -> pa.ChunkedArray:
     """Do as ``picked`` does, for one column."""
     return picked(pa.table([column], [""]), rows)[0]
+
+
+def _by_batch(table: pa.Table, rows: Ints, seconds: float) -> tuple[pa.Table, Ints]:
+    """Take the rows from each batch of the table in turn. Return them, and where each of ``rows`` now is."""
+    batches = table.to_batches()
+    starts = np.cumsum([0, *map(len, batches)])
+    batch = (np.searchsorted(starts, rows, "right") - 1).astype(np.min_scalar_type(len(batches)))
+    order, place = np.argsort(batch, kind="stable"), np.empty(len(rows), np.int64)
+    place[order] = np.arange(len(rows))
+    wanted = np.split((rows - starts[batch])[order], np.bincount(batch).cumsum()[:-1])
+    used = [number for number, some in enumerate(wanted) if len(some)]
+    found = threaded(lambda number: batches[number].take(wanted[number]), used, seconds)
+    return pa.Table.from_batches(found), place
 
 
 def _serialized(table: pa.Table) -> pa.Buffer:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 MAX_UNPACKED_BYTES, _MOST_PACKED = 200 * 10**6, 100
 _ROWS_AT_ONCE = 16_384
+_MOST_SHARES = 1000  # a process can map only so many files, so the smallest stay in memory
 
 
 def read_tables(
@@ -48,7 +49,7 @@ def _one_of(files: int, found: TextTable) -> TextTable:
     """Map the table of one of several files, which together may be too large to hold."""
     table = found.table
     parts = (table[rows] for rows in blocks(len(table), table.nbytes))
-    return replace(found, table=spooled(parts, files)) if files > 1 else found
+    return replace(found, table=spooled(parts, min(files, _MOST_SHARES))) if files > 1 else found
 
 
 def read_file(file: File, id_column: str, encoding: str) -> TextTable:
