@@ -155,7 +155,8 @@ class Scorer(PickledWithoutCache):
             searched = np.hstack(list(sampled(_search_sample, self, range(SEARCHES))))
             parts = np.array_split(np.arange(len(searched)), _SAMPLE_PARTS)
             found = sampled(_compare_sample, self, [(part, searched[part]) for part in parts])
-        fit = _fit_to_own if own else _fit_to_sample
+        searches_slowly = self.partners and len(self.wanted) > _SLOW_SEARCH * LARGE_TABLE
+        fit = _fit_to_own if own else _fit_with_floor if searches_slowly else _fit_to_sample
         [fitted] = executor.map(fit, self, [union(list(found))], activity="weighing fields", seconds=seconds)
         return fitted
 
@@ -221,10 +222,12 @@ def _fit_to_own(scorer: Scorer, vectors: ComparisonVectors) -> Parameters:
 
 
 def _fit_to_sample(scorer: Scorer, vectors: ComparisonVectors) -> Parameters:
+    return _fit(scorer, vectors, scorer.sample.rows)
+
+
+def _fit_with_floor(scorer: Scorer, vectors: ComparisonVectors) -> Parameters:
     """Also set a ``floor`` in place of the searches, if the sample shows that this loses hardly any match."""
-    fitted = _fit(scorer, vectors, scorer.sample.rows)
-    if not scorer.partners or len(scorer.wanted) <= _SLOW_SEARCH * LARGE_TABLE:
-        return fitted
+    fitted = _fit_to_sample(scorer, vectors)
     weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
     if not len(likely := vectors.pairs[weight > 0]):
         return fitted
