@@ -8,9 +8,12 @@ OLDEST_DATE := 2026-04-09T00:00:00Z
 demo: .venv/installed
 	$(BIN)/crowder demo --dag dags/suppliers.py
 
-# A starved Airflow scheduler fails tasks that resume quickly, so the tests with servers get the machine to themselves.
+# A starved Airflow scheduler fails tasks that resume quickly, so tests with one, or with a cluster or a browser, run alone.
+ALONE := $(addprefix tests/,operators parallel pipeline plugin review stewardship)
+
 test: test-quick
-	$(BIN)/pytest -n0 -m integration
+	$(BIN)/pytest -m integration $(addprefix --ignore=,$(ALONE))
+	$(BIN)/pytest -n0 -m integration $(ALONE)
 
 test-quick: .venv/installed-dev
 	$(BIN)/pytest -m "not integration"

@@ -86,7 +86,7 @@ def test_a_whole_job_keeps_nothing_on_disk_and_shows_no_secret(
     assert published.entity_id.nunique() == second["publish"]["entities"] < len(entity) / 2
     assert set(tmp_path.rglob("*")) == on_disk
     # The workers found their inputs in the bucket, and put the measures there themselves.
-    assert {name for name, _ in written} == {"probe", "input", "context"}
+    assert {name for name, _ in written} == {"probe", "input"}
     assert any("-measures-" in name for name in stored)
     assert not any("-input-" in name for name in stored)
 
