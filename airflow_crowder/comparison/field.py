@@ -28,9 +28,8 @@ from airflow_crowder.text.terms import WORDS, Terms, terms_of
 Measures = dict[str, Floats]
 """Named measures of likeness, each of shape (pairs,) and between 0 and 1."""
 T = TypeVar("T")
-_KNOWN = (np.log(np.arange(KNOWN_FROM + 1).clip(1)) / np.log(KNOWN_FROM)).astype(
-    np.float32
-)  # by a value's count
+# By a value's count, how surely it is no slip.
+_KNOWN = (np.log(np.arange(KNOWN_FROM + 1).clip(1)) / np.log(KNOWN_FROM)).astype(np.float32)
 
 
 def of_whole_table(statistic: Callable[[Any], T]) -> shared_property[T]:

@@ -77,7 +77,6 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
     arrangement = digest(content, records.index["row"].to_numpy().tobytes())
     if previous and not renaming and arrangement == state.records:
         records = previous
-    known_rows = meanwhile(partial(identified.known_rows, records.index))
     parts, state = intake.with_labels_and_fields(resources, state, records)
     state = replace(
         state,
@@ -97,6 +96,7 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
         summary = _differences(previous, records, position)
     if records is not previous:
         parts |= {"index": records.index, "text": records.text}
+        known_rows = meanwhile(partial(identified.known_rows, records.index))
     if state.compared != base.state.compared:
         earlier = None
         if previous and settings == base.state.compared_under:

@@ -44,9 +44,8 @@ def contrasts_of(vocabulary: Vocabulary) -> Ints:
     """Per text, a bit for each such word in it."""
     position = pc.index_in(from_bytes(vocabulary.spellings), pa.array(list(_BITS), pa.large_string()))
     bits = np.array([*_BITS.values(), 0])[position.fill_null(-1).to_numpy()]
-    return np.bitwise_or.reduceat(
-        bits.take(vocabulary.words), vocabulary.start[:-1]
-    )  # even a blank has a word
+    # Even a blank has a word, so no text's run is empty.
+    return np.bitwise_or.reduceat(bits.take(vocabulary.words), vocabulary.start[:-1])
 
 
 def in_contrast(ours: Ints, theirs: Ints) -> np.ndarray:

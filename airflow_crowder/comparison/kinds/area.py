@@ -20,6 +20,7 @@ from airflow_crowder.text.rewrites import replacing_words, synonyms
 _SPELLED_OUT = synonyms(
     "saint: st sankt, sainte: ste, mount: mt, fort: ft, north: n, south: s, east: e, west: w"
 )
+_STANDARD_WORDS = replacing_words(_SPELLED_OUT)
 _PLACE = re.compile(
     r"(?i)^(north|south|east|west|new|port|lake|fort|mount|san|santa|saint|st\.?|bad) "
     r"|(ville|town|burgh?|borough|bury|mouth|port|haven|shire|side|view|stadt?|dorf|heim|hausen|grad| city| county"
@@ -53,7 +54,7 @@ class AreaField(TextField):
 
     @staticmethod
     def clean(cells: pa.Array, cell_format: str) -> pa.Array:
-        return replacing_words(_SPELLED_OUT)(clean_all(cells))
+        return _STANDARD_WORDS(clean_all(cells))
 
 
 class RegionField(AreaField):

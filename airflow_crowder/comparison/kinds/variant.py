@@ -28,6 +28,7 @@ _WORDS = {
         "jr: junior jnr jun, sr: senior snr sen, 1: i, : vol volume no nr issue ed edition size 性 色 성 자"
     ),
 }
+_STANDARD_WORDS = replacing_words(_WORDS)
 _KNOWN = {*_SEXES.values(), *COLOURS.values(), "jr", "sr", "s", "l", "1xs", "1xl", "2xl", "3xl"}
 _SIZE = re.compile(r"[1-9]\d\d?")  # counts and ratings have one digit too
 _PAGES = re.compile(r"(?i)\W*(?:p+\.? ?|pages? )?[a-z]?(\d+) ?[-\u2013]+ ?[a-z]?(\d+)\W*")
@@ -59,7 +60,7 @@ class VariantField(Field):
     @staticmethod
     def clean(cells: pa.Array, cell_format: str) -> pa.Array:
         plain = pc.replace_substring_regex(clean_all(cells), r"\b0*(\d+)(?:\.0)?$", r"\1")
-        return unless_blank(replacing_words(_WORDS)(with_digits(plain)), plain)
+        return unless_blank(_STANDARD_WORDS(with_digits(plain)), plain)
 
     def measure(self, one: Ints, other: Ints) -> tuple[Floats, Measures]:
         similarity = np.where(one == other, 1, 0.5 * (self.words.overlap(one, other)[1] > 0.999))
