@@ -11,11 +11,11 @@ from hashlib import blake2b
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import Connection, Engine, create_engine, func, inspect, make_url, select, text
+from sqlalchemy import Connection, Engine, create_engine, func, insert, inspect, make_url, select, text
 from sqlalchemy.exc import DBAPIError
 
 from airflow_crowder.core.errors import CrowderError, InputError, WriteError
-from airflow_crowder.ledger.schema import REVISION, VERSION_TABLE
+from airflow_crowder.ledger.schema import REVISION, VERSION_TABLE, metadata, version
 
 _SQLITE_WAIT_SECONDS = 60
 # How long a new lock waits for a second connection before it steps back, and how often it does so.
@@ -172,7 +172,7 @@ class Database:
         with engine.connect() as connection:
             found = None
             if inspect(connection).has_table(VERSION_TABLE):
-                found = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+                found = connection.scalar(select(version))
             if self._file:  # SQLite takes an empty file for a new one, and pads a cut page with zeros
                 size = self._file.stat().st_size
                 if not size or size % connection.scalar(text("PRAGMA page_size")):
@@ -182,17 +182,27 @@ class Database:
         if found and found > REVISION:
             raise CrowderError(f"The ledger {self} was written by a newer airflow-crowder. Upgrade this one.")
 
-        from alembic import command, config
-
-        settings = config.Config()
-        settings.set_main_option("script_location", "airflow_crowder.ledger:migrations")
         with engine.begin() as connection:
             if self._file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 connection.execute(select(func.pg_advisory_xact_lock(_lock_number("migration"))))
-            settings.attributes["connection"] = connection
-            command.upgrade(settings, "head")
+            if inspect(connection).has_table(VERSION_TABLE):
+                upgrade(connection)
+            else:  # which spares a first run the import of Alembic
+                metadata.create_all(connection, checkfirst=False)
+                version.create(connection)
+                connection.execute(insert(version).values(version_num=REVISION))
+
+
+def upgrade(connection: Connection) -> None:
+    """Run the migrations that a ledger lacks."""
+    from alembic import command, config
+
+    settings = config.Config()
+    settings.set_main_option("script_location", "airflow_crowder.ledger:migrations")
+    settings.attributes["connection"] = connection
+    command.upgrade(settings, "head")
 
 
 def _pause() -> None:

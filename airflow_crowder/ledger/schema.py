@@ -10,6 +10,8 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    PrimaryKeyConstraint,
+    String,
     Table,
     Text,
     UniqueConstraint,
@@ -17,6 +19,14 @@ from sqlalchemy import (
 
 REVISION = "0005"
 VERSION_TABLE = "crowder_version"
+
+# Alembic's own table, as it would create it.
+version = Table(
+    VERSION_TABLE,
+    MetaData(),
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name=f"{VERSION_TABLE}_pkc"),
+)
 
 metadata = MetaData()
 

@@ -5,13 +5,14 @@ from time import sleep
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import update
+from sqlalchemy import inspect, select, update
 
 from airflow_crowder.config.job import Job
 from airflow_crowder.core.errors import CrowderError
 from airflow_crowder.core.questions import Answer, Purpose, Question, State, Vote
 from airflow_crowder.core.records import RecordId
 from airflow_crowder.ledger import schema
+from airflow_crowder.ledger.database import upgrade
 from airflow_crowder.ledger.ledger import Ledger
 
 
@@ -37,10 +38,21 @@ def reserve(ledger, keys, price=0, max_open=1000, **budget):
     return ledger.reserve(wanted, job, job.tiers[0])
 
 
-def test_the_migrations_build_the_declared_schema(ledger):
-    with ledger.database.reading() as connection:
+def test_the_migrations_build_the_schema_of_a_new_ledger(ledger):
+    def described(connection):
+        found = inspect(connection)
+        columns = {table: sorted(map(repr, own)) for table, own in found.get_multi_columns().items()}
+        keys = found.get_multi_pk_constraint(), found.get_multi_foreign_keys()
+        return columns, keys, found.get_multi_unique_constraints(), connection.scalar(select(schema.version))
+
+    with ledger.database.writing() as connection:
+        new = described(connection)
+        schema.metadata.drop_all(connection)
+        schema.version.drop(connection)
+        upgrade(connection)
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
         assert compare_metadata(context, schema.metadata) == []
+        assert described(connection) == new
 
 
 def test_a_question_comes_back_whole_and_is_reserved_once(ledger):
