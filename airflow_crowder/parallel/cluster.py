@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -102,16 +102,16 @@ class DaskExecutor(Executor):
             # As a task, the shared input can be restored when a worker dies; scattered data cannot.
             shared_future = client.submit(partial(_open, version, packed), key=f"crowder-input-{uuid4().hex}")
             self._shared = shared, packed, shared_future
-        shared_future, inputs = self._shared[2], (TaskInput.of(part, self._workers_store) for part in parts)
-        tasks = (
-            (
-                packed,
-                client.submit(
-                    partial(_run, version, function, packed), shared_future, key=f"crowder-{uuid4().hex}"
-                ),
+        shared_future = self._shared[2]
+
+        def submit(part: Any, workers: list[str] | None) -> "tuple[TaskInput, Future]":
+            packed, key = TaskInput.of(part, self._workers_store), f"crowder-{uuid4().hex}"
+            task = partial(_run, version, function, packed)
+            return packed, client.submit(
+                task, shared_future, key=key, workers=workers, allow_other_workers=bool(workers)
             )
-            for packed in inputs
-        )
+
+        tasks = map(submit, parts, _first_places(client))
         running = deque(islice(tasks, _PARTS_IN_FLIGHT))
         try:
             while running:
@@ -171,6 +171,18 @@ class DaskExecutor(Executor):
         """
         if self._closed:
             raise CrowderError("The work was stopped.")
+
+
+def _first_places(client: "Client") -> Iterator[list[str] | None]:
+    """Name a worker for each of the first parts, and then none.
+
+    Dask spreads tasks only once there are more than two per thread. Until then it gives them all to the worker
+    with the shared input, from which the others steal once a second.
+    """
+    threads = client.nthreads()
+    turns = range(2 * max(threads.values(), default=0))
+    yield from ([worker] for turn in turns for worker, count in threads.items() if turn < 2 * count)
+    yield from repeat(None)
 
 
 def _run(

@@ -1,8 +1,11 @@
 import io
 import os
+import threading
 
+import dask
 import numpy as np
 import pytest
+from distributed import LocalCluster
 
 from airflow_crowder import CrowderError, run
 from airflow_crowder.clustering.resolvers import FunctionResolver
@@ -29,8 +32,8 @@ def process_ids(settings, seconds, **options):
 def test_the_questions_are_the_same_with_any_number_of_workers(write_job, dask_address, monkeypatch, preset):
     monkeypatch.setattr(cluster, "WORTH_A_CLUSTER_SECONDS", 0)
     outcomes = []
-    for number, dask in enumerate([{"workers": 0}, {"workers": 1}, dask_address]):
-        table = run(job := write_job(preset=preset, dask=dask, workspace=f"work{number}"))
+    for number, settings in enumerate([{"workers": 0}, {"workers": 1}, dask_address]):
+        table = run(job := write_job(preset=preset, dask=settings, workspace=f"work{number}"))
         outcomes.append((questions(job), table.to_dict()))
     assert outcomes[0] == outcomes[1] == outcomes[2]
 
@@ -65,3 +68,20 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
     address = f"tcp://127.0.0.1:{free_port()}"
     with pytest.raises(CrowderError, match=address):
         process_ids(Dask(address=address), seconds=1)
+
+
+def test_a_few_parts_start_on_all_workers_at_once():
+    with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        LocalCluster(
+            n_workers=3,
+            threads_per_worker=1,
+            processes=False,
+            protocol="tcp",
+            dashboard_address="127.0.0.1:0",
+        ) as workers,
+    ):
+        executor = cluster.DaskExecutor(Dask(address=workers.scheduler_address))
+        found = set(executor.map(lambda *_: threading.get_ident(), None, range(3), activity="", seconds=1))
+        executor.close()
+    assert len(found) == 3
