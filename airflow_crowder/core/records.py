@@ -48,6 +48,11 @@ class Records:
         return self._text
 
     @property
+    def with_text(self) -> int:
+        """How many records have their text. They come first."""
+        return len(self.text)
+
+    @property
     def columns(self) -> list[str]:
         return self.text.column_names
 

@@ -60,7 +60,8 @@ class Identification:
                 others = textless.filter(
                     _of_source(textless, source) & ~Records(textless, pa.table({})).among(self._forgotten)
                 )
-                old = Records(pa.concat_tables([old.index.select(ROWS.names), others]), old.text)
+                if len(others):  # otherwise the stored text may never have to be read
+                    old = Records(pa.concat_tables([old.index.select(ROWS.names), others]), old.text)
                 new_ids, is_forgotten[ours] = self._follow_rows(
                     source, old, found.filter(ours), had_no_ids, is_generated
                 )
@@ -110,8 +111,8 @@ class Identification:
             matcher.match_edited(~is_forgotten)
         is_lost = ~is_among(np.arange(len(old)), found)
         self._followed.append(source)
-        self._departed.append(old.index.filter(is_lost))
-        if not len(old.text) and 2 * is_lost[in_place[in_place >= 0]].sum() > len(new):
+        self._departed.append(old.index.select(ROWS.names).filter(is_lost))
+        if not old.with_text and 2 * is_lost[in_place[in_place >= 0]].sum() > len(new):
             self.doubts.append(
                 "the workspace has lost the last input, and without it most rows cannot be recognised"
             )
@@ -132,9 +133,9 @@ class Identification:
                 self.doubts.append(
                     "the rows have new numbers, and a record that was forgotten by its number may be among them"
                 )
-        elif len(old.text) and not matcher.was_saved_again:
+        elif old.with_text and not matcher.was_saved_again:
             # A new row may have the number of one that left earlier.
-            reused = old.index.take(in_place[(in_place >= len(old.text)) & (found < 0)])
+            reused = old.index.take(in_place[(in_place >= old.with_text) & (found < 0)])
             self.renaming.add(reused, self.renaming.retired(reused["id"]))
         return ids, is_forgotten
 

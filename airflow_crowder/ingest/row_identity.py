@@ -44,7 +44,7 @@ def gist_hashes(text: pa.Table) -> Ints:
 class RowMatcher:
     """Finds the rows of a new input among older ones, in steps from the surest to the least sure.
 
-    :param old: The older rows. Those beyond the length of its ``text`` are known by their hashes alone.
+    :param old: The older rows. Those without text are known by their hashes alone.
     :param in_place: For each new row, the old one that stood in its place, or -1. It wins among equal rows.
     """
 
@@ -90,7 +90,7 @@ class RowMatcher:
 
     def _unmatched(self) -> tuple[Ints, Ints]:
         """Return the old rows with text, and the new rows, that have no match yet."""
-        return np.flatnonzero(~is_among(np.arange(len(self._old.text)), self.found)), np.flatnonzero(
+        return np.flatnonzero(~is_among(np.arange(self._old.with_text), self.found)), np.flatnonzero(
             self.found < 0
         )
 

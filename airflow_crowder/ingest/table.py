@@ -94,14 +94,15 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
     if previous:
         position = records.unchanged_since(previous)
         summary = _differences(previous, records, position)
-    if records is not previous:
-        parts |= {"index": records.index, "text": records.text}
+    new = {} if records is previous else {"index": records.index, "text": records.text}
+    parts |= new
+    if new:
         known_rows = meanwhile(partial(identified.known_rows, records.index))
     if state.compared != base.state.compared:
         earlier = None
         if previous and settings == base.state.compared_under:
             earlier = Earlier(previous, resources.compared(base), position)
-        with resources.snapshots.unless_superseded(base.name):
+        with resources.snapshots.unless_superseded(base.name), resources.writing_ahead(base, new):
             compared = resources.preset(records).compare(scored, earlier, resources.executor)
         tables, state = intake.with_comparison(state, compared)
         parts |= tables
@@ -118,7 +119,7 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
             renaming.in_ledger(connection, job.name)
 
     if state != base.state or renaming:
-        base = resources.snapshots.commit(base, parts, state, in_ledger if "index" in parts else None)
+        base = resources.snapshots.commit(base, parts, state, in_ledger if new else None)
     add_fingerprints(ledger, identified.fingerprints)
     return {"records": len(records), **summary, "left_out": state.left_out, "pairs": base.state.pairs}
 

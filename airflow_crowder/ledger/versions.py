@@ -31,7 +31,8 @@ def add_version(ledger: Ledger, version: int, changes: pa.Table, file_size: int 
 
 def packed(table: pa.Table) -> bytes:
     """Return a table as Parquet, to be stored in one cell."""
-    pq.write_table(table, stream := pa.BufferOutputStream(), compression="zstd", use_dictionary=False)
+    stream = pa.BufferOutputStream()
+    pq.write_table(table, stream, compression="zstd", use_dictionary=False, write_statistics=False)
     return stream.getvalue().to_pybytes()
 
 

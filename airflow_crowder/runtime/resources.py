@@ -1,11 +1,13 @@
 """What stages are handed, and the job's state as they read it."""
 
 import json
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+
+import pyarrow as pa
 
 from airflow_crowder.config.crowds import CrowdSettings
 from airflow_crowder.config.job import Dask, Job
@@ -13,11 +15,12 @@ from airflow_crowder.config.settings import ledger_url
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.core.questions import Question
 from airflow_crowder.core.records import Records
+from airflow_crowder.core.threads import WORTH_THREADS_SECONDS
 from airflow_crowder.ledger.ledger import Ledger
 from airflow_crowder.parallel.cluster import DaskExecutor
 from airflow_crowder.runtime.history import Feedback, read_feedback
 from airflow_crowder.runtime.workspace import require_lasting_state
-from airflow_crowder.store.snapshots import Snapshot, Snapshots, Superseded
+from airflow_crowder.store.snapshots import Snapshot, Snapshots, Superseded, seconds_to_write
 from airflow_crowder.store.stored_records import StoredRecords
 from airflow_crowder.tables.locations import locate
 
@@ -133,10 +136,20 @@ class Resources:
 
         return self.keep(f"crowd {tier.name}", known, prepared)
 
+    def writing_ahead(self, base: Snapshot, tables: Mapping[str, pa.Table]) -> AbstractContextManager[None]:
+        """Do as ``Snapshots.writing_ahead`` does, if the tables are large. Small ones wait for the commit."""
+        if seconds_to_write(tables.values()) < WORTH_THREADS_SECONDS:
+            return nullcontext()
+        self._register_before_writing()
+        return self.snapshots.writing_ahead(base, tables)
+
     def _array_store(self) -> "ArrayStore":
+        self._register_before_writing()
+        return self.snapshots.array_store()
+
+    def _register_before_writing(self) -> None:
         if self.ledger.entry() is None:  # files that no ledger knows would pass for another ledger's
             self.register()
-        return self.snapshots.array_store()
 
     def keep(self, name: str, state: Hashable, build: Callable[[], T]) -> T:
         """Return what was last built under this name, unless ``state`` has changed since."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,7 +19,7 @@ from airflow_crowder.core.array_store import ArrayHandle
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.errors import CrowderError, InputError
 from airflow_crowder.core.spool import picked
-from airflow_crowder.core.threads import threaded
+from airflow_crowder.core.threads import meanwhile, threaded
 from airflow_crowder.ledger.ledger import Ledger
 from airflow_crowder.store.array_files import SUFFIX, ArrayFile, WorkspaceArrayStore, write_arrays
 from airflow_crowder.store.state import JobState
@@ -78,6 +78,7 @@ class Snapshots:
         self._ledger = ledger
         self._tables: dict[str, pa.Table] = {}
         self._latest = Snapshot()
+        self._written_ahead: dict[str, pa.Table] = {}
 
     def array_store(self) -> WorkspaceArrayStore:
         """Return a store for the next snapshot's arrays. Its commit deletes those that it does not list."""
@@ -169,6 +170,25 @@ class Snapshots:
                 return pa.concat_tables([pa.Table.from_batches([], file.schema_arrow), *found])
         return picked(self.read_file(snapshot, name), rows)
 
+    @contextmanager
+    def writing_ahead(self, base: Snapshot, tables: Mapping[str, pa.Table]) -> Iterator[None]:
+        """Write parts of the commit upon ``base`` on another thread, while the caller works on the others."""
+        files = {_file_name(base.version + 1, part, "parquet"): table for part, table in tables.items()}
+        written = meanwhile(
+            lambda: list(map(_write, files.values(), (self._folder / name for name in files)))
+        )
+        try:
+            yield
+            written()
+        except BaseException:
+            with suppress(OSError):
+                written()
+            for name in files:
+                with suppress(OSError):
+                    (self._folder / name).delete()
+            raise
+        self._written_ahead = files
+
     def commit(
         self,
         base: Snapshot,
@@ -178,7 +198,8 @@ class Snapshots:
     ) -> Snapshot:
         """Make ``base`` with these changes current. ``also`` changes the ledger in the same transaction."""
         version, files = base.version + 1, dict(base.parts)
-        new: dict[str, pa.Table | ArrayHandle] = {}
+        written, self._written_ahead = self._written_ahead, {}
+        new: dict[str, pa.Table | ArrayHandle] = dict(written)
 
         def file_of(part: str, item: pa.Table | ArrayHandle | str) -> str:
             if isinstance(item, str | ArrayFile):
@@ -196,8 +217,9 @@ class Snapshots:
             name = _file_name(version, "manifest", "json")
             snapshot = Snapshot(name, version, files, state)
             tables = {file: table for file, table in new.items() if isinstance(table, pa.Table)}
-            seconds = sum(table.get_total_buffer_size() for table in tables.values()) * _SECONDS_PER_BYTE
-            list(threaded(lambda file: _write(new[file], self._folder / file), list(new), seconds))
+            left = [file for file in new if file not in written]
+            seconds = seconds_to_write(tables[file] for file in left if file in tables)
+            list(threaded(lambda file: _write(new[file], self._folder / file), left, seconds))
             manifest = {
                 "format": FORMAT,
                 "version": version,
@@ -245,6 +267,10 @@ class Snapshots:
             if entry and entry.snapshot != snapshot:
                 raise Superseded from error
             raise Damaged(self._folder) from error
+
+
+def seconds_to_write(tables: Iterable[pa.Table]) -> float:
+    return sum(table.get_total_buffer_size() for table in tables) * _SECONDS_PER_BYTE
 
 
 def _write(table: pa.Table | ArrayHandle, file: File) -> None:

@@ -31,6 +31,10 @@ class StoredRecords(Records):
     def text(self) -> pa.Table:
         return stacked([self._snapshots.read_file(self._snapshot, name) for name in self._files])
 
+    @property
+    def with_text(self) -> int:
+        return len(self)
+
     @cached_property
     def columns(self) -> list[str]:
         """The names of the columns. The last file has them all."""

@@ -80,3 +80,24 @@ def test_a_lost_workspace_or_ledger_is_an_error_and_no_fresh_start(reopen, tmp_p
     shutil.rmtree(tmp_path / "snapshots")
     with pytest.raises(InputError, match="missing or incomplete"):
         reopen().current()
+
+
+def test_a_part_that_was_written_ahead_is_committed_as_it_is(reopen, tmp_path):
+    snapshots = reopen()
+    base = commit(snapshots, a=ONE)
+    with snapshots.writing_ahead(base, {"b": TWO}):
+        assert reopen().current() == base
+    [file] = (tmp_path / "snapshots").glob("*-b-*")
+    written = file.stat().st_ino
+    new = snapshots.commit(base, {"b": TWO, "c": ONE}, JobState())
+    assert (new.parts["b"], file.stat().st_ino) == ((file.name,), written)
+    assert [reopen().read(new, part) for part in "abc"] == [ONE, TWO, ONE]
+
+
+def test_a_failure_leaves_nothing_of_what_was_written_ahead(reopen, tmp_path):
+    snapshots = reopen()
+    base, before = commit(snapshots, a=ONE), set((tmp_path / "snapshots").iterdir())
+    with pytest.raises(InputError), snapshots.writing_ahead(base, {"b": TWO}):
+        raise InputError("bad")
+    assert set((tmp_path / "snapshots").iterdir()) == before
+    assert reopen().read(snapshots.commit(base, {"b": TWO}, JobState()), "b") == TWO
