@@ -17,7 +17,17 @@ from airflow_crowder.core.arrays import Flags, Ints
 from airflow_crowder.core.executor import Executor, spans
 from airflow_crowder.core.kernel import compiled, prefetch
 from airflow_crowder.core.threads import threaded
-from airflow_crowder.text.terms import RUN, Terms, bucket, empty_bag, empty_run, fill_run, squared_idf
+from airflow_crowder.text.terms import (
+    RUN,
+    Bag,
+    Run,
+    Terms,
+    bucket,
+    empty_bag,
+    empty_run,
+    fill_run,
+    squared_idf,
+)
 
 _WORDS = 8  # of a record
 _MET = 6  # how many earlier records of a block one meets by each word, and at most is paired with
@@ -74,7 +84,8 @@ def _merged(lists: Sequence[Ints], parts: Sequence[slice]) -> Ints:
 def _words_of(task: tuple[Corpus, ArrayStore], rows: slice) -> ArrayHandle:
     corpus, store = task
     words = np.zeros((rows.stop - rows.start, _WORDS), np.int32)
-    _rarest(words, corpus.words, np.arange(rows.start, rows.stop))
+    terms = corpus.words
+    _rarest(words, terms, np.arange(rows.start, rows.stop), empty_bag(terms), empty_run(terms))
     return store.put("words", {"words": words.ravel()})
 
 
@@ -85,10 +96,10 @@ def _pairs_in(task: tuple[Sequence[ArrayHandle], Flags], part: int) -> Ints:
     least = round(_PER_NAT * np.log(len(wanted) / _BY_CHANCE))
     members: Ints = np.empty(len(words) + 1, np.int64)
     members = members[: _list_members(members, words, part, least)]
-    if not wanted.all():  # only their words' blocks matter
-        needed = np.zeros(2**_CODE_BITS, bool)
-        needed[words.reshape(-1, _WORDS)[wanted] % len(needed)] = True
-        members = members[needed[(members >> 32) % len(needed)]]
+    if not wanted.all():  # only the blocks that they are in matter
+        needed, code = np.zeros(2**_CODE_BITS, bool), members >> 32 & 2**_CODE_BITS - 1
+        needed[code[wanted.take((members & _LOW) // _WORDS)]] = True
+        members = members[needed.take(code)]
     members.sort()
     found: Ints = np.empty(len(members) * _MET + 1, np.int64)
     found = found[: _pair(found, members, words, least)]
@@ -97,9 +108,8 @@ def _pairs_in(task: tuple[Sequence[ArrayHandle], Flags], part: int) -> Ints:
 
 
 @compiled
-def _rarest(words: Ints, terms: Terms, rows: Ints) -> None:
+def _rarest(words: Ints, terms: Terms, rows: Ints, bag: Bag, run: Run) -> None:
     """List the rarest words of the texts ``rows``, in order, but for those that no other text has."""
-    bag, run = empty_bag(terms), empty_run(terms)
     for row in range(len(words)):
         if not row % RUN:
             fill_run(run, bag, terms, rows[row : row + RUN])

@@ -6,7 +6,7 @@ import numpy as np
 from numba import int64
 from numba.typed import Dict
 
-from airflow_crowder.core.arrays import Ints
+from airflow_crowder.core.arrays import Flags, Ints, Labels
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.kernel import compiled, inlined
 from airflow_crowder.core.pairs import Pairs
@@ -71,7 +71,8 @@ def bind(groups: Groups, pairs: Pairs, verdict: Ints | int) -> Ints:
     """
     left, right = pairs.left.astype(np.int32), pairs.right.astype(np.int32)
     outcome = np.full(len(pairs), HELD, np.int8)
-    _bind(groups, left, right, np.full(len(pairs), verdict, np.int64), outcome)
+    if len(pairs):  # a first run need not compile this
+        _bind(groups, left, right, np.full(len(pairs), verdict, np.int64), outcome)
     return outcome
 
 
@@ -123,6 +124,24 @@ def roots(parent: Ints) -> Ints:
     for record in range(len(parent)):
         found[record] = root(parent, record)
     return found
+
+
+def connected(size: int, left: Ints, right: Ints, present: Flags) -> tuple[Labels, Flags]:
+    """Join the records of the ``present`` pairs in turn, under no constraint.
+
+    :returns: per record its group, and per pair whether it joined two.
+    """
+    parent, joined = np.arange(size), np.zeros(len(present), bool)
+    _connect(parent, left, right, present, joined)
+    return roots(parent), joined
+
+
+@compiled
+def _connect(parent: Ints, left: Ints, right: Ints, present: Flags, joined: Flags) -> None:
+    for pair in range(len(present)):
+        if present[pair]:
+            one, other = root(parent, left[pair]), root(parent, right[pair])
+            parent[one], joined[pair] = other, one != other
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from airflow_crowder.clustering.constraints import Groups, alone
+from airflow_crowder.clustering.constraints import Groups, alone, connected
 from airflow_crowder.clustering.linkage import Bundles, agglomerate
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.pairs import Pairs
@@ -18,8 +18,9 @@ def agglomerate_in_parts(
     if (count := len(pairs) // _PAIRS_PER_PART) < 4:
         return agglomerate(groups, pairs, logit, evidence, quality, identical)
     # Part 0 has the components that verdicts touch, since those may reach from one to another.
-    component, everyone = pairs.components(), np.arange(pairs.size)
-    part_of = (1 + np.arange(component.max() + 1) % count).astype(np.uint16)
+    component, _ = connected(pairs.size, pairs.left, pairs.right, np.ones(len(pairs), bool))
+    everyone = np.arange(pairs.size)
+    part_of = np.resize(np.arange(1, count + 1, dtype=np.uint16), pairs.size)
     part_of[component[(groups.parent != everyone) | (groups.size > 1) | (groups.first >= 0)]] = 0
     part, place = part_of.take(component), np.empty(pairs.size, np.int32)
     records_in, pairs_in = _by_part(part, count), _by_part(part.take(pairs.left), count)

@@ -44,7 +44,8 @@ def find_links(
     """
     pairs, labels = scored.pairs, roots(groups.parent)
     one, other = labels[pairs.left], labels[pairs.right]
-    forbidden = _ruled_out(groups, one, other) & (one != other)
+    has_limits = groups.sources.any() or groups.identifiers.size
+    forbidden = _ruled_out(groups, one, other) & (one != other) if has_limits else np.zeros(len(one), bool)
     odds = np.where(forbidden, net + scored.evidence, bundles.linkage + bundles.evidence)
 
     # Answers may have put several clusters in one entity. One link stands for all bundles between two entities.
@@ -68,9 +69,10 @@ def find_links(
     evidence = abs(scored.evidence[chosen])
     chosen = chosen[np.lexsort((~inner[chosen], ~scored.voted[chosen], -evidence * (evidence > DECIDED)))]
     in_turn, at = odds[chosen], np.flatnonzero(competition.contested[chosen])
-    slots = competition.slots[:, chosen[at]]
-    chance = _in_turn(expit(in_turn[at]), np.ascontiguousarray(slots), np.ones(slots.max(initial=0) + 1))
-    in_turn[at] = logit(chance.clip(1e-9, 1 - 1e-9))
+    if len(at):
+        slots = np.ascontiguousarray(competition.slots[:, chosen[at]])
+        chance = _in_turn(expit(in_turn[at]), slots, np.ones(slots.max() + 1))
+        in_turn[at] = logit(chance.clip(1e-9, 1 - 1e-9))
     return Links(pairs[chosen], odds[chosen], in_turn, inner[chosen], scored.voted[chosen], forbidden[chosen])
 
 

@@ -124,6 +124,7 @@ def build_corpus(text: pa.Table, kinds: Mapping[str, str], executor: Executor, s
     :param seconds: The cost of the whole comparison, so that all of it runs in one place.
     """
     store, cells = executor.array_store(seconds), [(name, kind, text[name]) for name, kind in kinds.items()]
+    cells.sort(key=lambda column: -column[2].nbytes)  # so that no large one is left for the end
     stored = executor.map(
         _clean, (store, origin_of(text)), cells, activity="cleaning columns", seconds=seconds
     )
@@ -152,23 +153,22 @@ def update_corpus(earlier: Corpus, text: pa.Table, position: Ints, store: ArrayS
     """
     new, origin = np.flatnonzero(position < 0), origin_of(text)
 
-    def updated(number: int) -> Field | None:
+    def updated(number: int) -> tuple[Field, ArrayHandle] | None:
         column = earlier.columns[number]
         kind, cells = field_class(column.kind), text[column.name]
         added = cleaned(kind, cells_at(cells, new), origin.take(new), column.cell_format)
         field = kind(Values(**earlier.values[number].read()).updated(position, added))
-        return (
-            field
-            if (format_of(kind, cells, origin), field.layout) == (column.cell_format, column.layout)
-            else None
-        )
+        if (format_of(kind, cells, origin), field.layout) != (column.cell_format, column.layout):
+            return None
+        return field, store.put("values", field.values._asdict())
 
-    fields = list(filter(None, threaded(updated, range(len(earlier.columns)), len(text) * SECONDS_PER_PASS)))
-    if len(fields) < len(earlier.columns):
+    found = list(filter(None, threaded(updated, range(len(earlier.columns)), len(text) * SECONDS_PER_PASS)))
+    if len(found) < len(earlier.columns):
         return None
+    fields, values = zip(*found, strict=True)
     brief = _updated(earlier.brief, position, joined(brief_fields(fields), new))
     whole = store.put("brief", brief._asdict()), *map(store.share, earlier.whole[1:])
-    return Corpus(earlier.columns, [store.put("values", field.values._asdict()) for field in fields], whole)
+    return Corpus(earlier.columns, values, whole)
 
 
 def _clean(

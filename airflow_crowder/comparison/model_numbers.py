@@ -19,11 +19,15 @@ def share_found(ours: Bytes, one: Ints, theirs: Bytes, other: Ints) -> Floats:
     return _share_found(_spans(ours, _PER_TEXT), ours[1], theirs, one, other.astype(np.intp))
 
 
-@compiled
 def _spans(texts: Bytes, most: int) -> Ints:
     """Find each text's first model numbers, as a (texts, most, 2) array of offsets and lengths, or zeros."""
-    start, text = texts
-    spans = np.zeros((len(start) - 1, most, 2), np.int64)
+    _find_spans(spans := np.zeros((len(texts[0]) - 1, most, 2), np.int64), texts)
+    return spans
+
+
+@compiled
+def _find_spans(spans: Ints, texts: Bytes) -> None:
+    (start, text), most = texts, spans.shape[1]
     for row in range(len(spans)):
         first, count, digit, letter = start[row], 0, False, False
         for at in range(start[row], start[row + 1] + 1):
@@ -33,7 +37,6 @@ def _spans(texts: Bytes, most: int) -> Ints:
             if digit and at - first + letter >= 5 and count < most:
                 spans[row, count, 0], spans[row, count, 1], count = first, at - first, count + 1
             first, digit, letter = at + 1, False, False
-    return spans
 
 
 @compiled

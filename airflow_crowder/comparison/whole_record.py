@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from airflow_crowder.comparison.field import Field, Measures
 from airflow_crowder.comparison.model_numbers import share_found
 from airflow_crowder.core.arrays import Floats, Ints
+from airflow_crowder.text.joining import spaced
 from airflow_crowder.text.strings import as_bytes
 from airflow_crowder.text.terms import Overlap, Terms
 
@@ -67,7 +67,4 @@ class WholeRecord(NamedTuple):
 
 def joined(fields: Sequence[Field], records: Ints | slice = slice(None)) -> pa.Array:
     """Per record, join the filled values of ``fields`` with spaces."""
-    columns = [field.texts.take(pa.array(value := field.value[records], mask=value == 0)) for field in fields]
-    # Arrow loses a row in which everything is skipped.
-    blank, space = (pa.scalar(text, pa.large_string()) for text in ("", " "))
-    return pc.ascii_ltrim(pc.binary_join_element_wise(blank, *columns, space, null_handling="skip"), " ")
+    return spaced([(field.texts, field.value[records]) for field in fields])

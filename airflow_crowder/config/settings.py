@@ -117,7 +117,7 @@ Money = Annotated[Decimal, Field(ge=0, le=10**9, decimal_places=6)]
 class Settings(BaseModel):
     """The base of all settings. They are immutable, and an unknown key is an error."""
 
-    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -32,7 +32,8 @@ def threaded(function: Callable[[Part], Result], parts: Sequence[Part], seconds:
     if len(parts) < 2 or seconds < WORTH_THREADS_SECONDS or (threads := usable_cores()) == 1:
         yield from map(function, parts)
         return
-    with blas().limit(limits=1), ThreadPoolExecutor(threads, "crowder") as pool:
+    # A spare thread takes over a core while another waits for the disk or the GIL.
+    with blas().limit(limits=1), ThreadPoolExecutor(threads + 1, "crowder") as pool:
         futures = (pool.submit(function, part) for part in parts)
         ahead = deque(islice(futures, 4 * threads))  # results wait in memory for their turn
         try:

@@ -13,10 +13,11 @@ from numba.core import event
 
 from airflow_crowder.clustering.constrained import resolve
 from airflow_crowder.core.constraints import Constraints
+from airflow_crowder.core.garbage import collect_rarely
 from airflow_crowder.core.pairs import Pairs
 from airflow_crowder.core.threads import usable_cores
 from airflow_crowder.scoring.competition import Competition
-from airflow_crowder.scoring.graph_features import shared_partners
+from airflow_crowder.scoring.graph_features import shared_partners, top_per_record
 from airflow_crowder.scoring.scored_pairs import ScoredPairs
 from airflow_crowder.selection import link_gcer
 from airflow_crowder.selection.calibration import calibrate
@@ -54,19 +55,20 @@ def compiling_ahead() -> Iterator[None]:
 
 
 def rehearse() -> None:
-    """Resolve four records and rank their links, with arrays of the types that a job has."""
+    """Place a prior on four records, resolve them and estimate their F1, with the types that a job has."""
     pairs = Pairs.between(4, *np.triu_indices(4, 1))
     odds, none = np.linspace(-1, 1, len(pairs)), np.zeros(len(pairs), bool)
+    top_per_record(pairs, odds.astype(np.float32))
     shared_partners(pairs, odds)
-    constraints = Constraints(np.arange(4, dtype=np.int32), np.empty((4, 0), np.int32))
+    constraints = Constraints(np.full(4, -1, np.int32), np.empty((4, 0), np.int32))
     scored = ScoredPairs(pairs, odds, 0 * odds, none.astype(np.int8), none.astype(np.int32), none, none)
     links = resolve(scored, constraints, Competition(pairs, constraints.source)).links
     worlds = PartitionWorlds(
         links, constraints, np.ones(4, np.int32), 10, calibrate(odds[:0], odds[:0]), (0,)
     )
     link_gcer.estimate(worlds, np.zeros(worlds.count))
-    link_gcer.expected_gains(worlds, np.arange(len(links.pairs)))
 
 
 if __name__ == "__main__":
+    collect_rarely()
     rehearse()

@@ -82,7 +82,12 @@ class Features:
         """Centre the measures on their means weighted by ``doubt``, so that they can part the doubtful pairs."""
         weights = np.zeros(sum(self.levels.lengths))
         weights[self.row] = doubt
-        sums = self.levels.each_block(lambda span, block: _totals(block, weights[span]), len(self.spread))
+
+        def totals(span: slice, block: Ints) -> Floats:
+            _add_totals(*(found := np.zeros((2, len(self.spread)))), block, weights[span])
+            return found
+
+        sums = self.levels.each_block(totals, len(self.spread))
         weighted, filled = sum(sums, np.zeros((2, len(self.spread))))
         return replace(self, centres=weighted / filled.clip(1e-12) / FULL_LEVEL)
 
@@ -117,13 +122,11 @@ def _sum(sums: Floats, levels: Ints, effects: Floats) -> None:
 
 
 @compiled
-def _totals(levels: Ints, weights: Floats) -> tuple[Floats, Floats]:
+def _add_totals(weighted: Floats, filled: Floats, levels: Ints, weights: Floats) -> None:
     """Per measure, the weighted sum of the levels that are not blank, and the sum of their weights."""
-    weighted, filled = np.zeros(levels.shape[1]), np.zeros(levels.shape[1])
     for row in range(len(levels)):
         weight = weights[row]
         for column in range(len(filled)):
             counted = weight if levels[row, column] != BLANK_LEVEL else 0.0
             weighted[column] += counted * levels[row, column]
             filled[column] += counted
-    return weighted, filled

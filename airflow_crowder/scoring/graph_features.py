@@ -58,17 +58,17 @@ def rival_features(pairs: Pairs, similarity: Floats, ranked: Floats) -> list[Flo
 
 def shared_partners(pairs: Pairs, chance: Floats) -> Floats:
     """Per pair, the cosine of its two records' chances to match each record, themselves included."""
-    return _shared_partners(pairs.size, pairs.left, pairs.right, chance.astype(np.float32))
+    start, square = np.zeros(pairs.size + 1, np.int64), np.ones(pairs.size, np.float32)
+    return _shared_partners(start, square, pairs.left, pairs.right, chance.astype(np.float32))
 
 
 @compiled
-def _shared_partners(size: int, left: Ints, right: Ints, chance: Floats) -> Floats:
-    start, square = np.zeros(size + 1, np.int64), np.ones(size, np.float32)
+def _shared_partners(start: Ints, square: Floats, left: Ints, right: Ints, chance: Floats) -> Floats:
     for pair in range(len(left)):
         for record in (left[pair], right[pair]):
             start[record] += 1
             square[record] += chance[pair] ** 2
-    for record in range(size):
+    for record in range(len(square)):
         start[record + 1] += start[record]
     partner, listed = np.empty(2 * len(left), np.int32), np.empty(2 * len(left), np.float32)
     for pair in range(len(left)):

@@ -123,8 +123,11 @@ class FirstNetwork:
     def match_weight(self, inputs: Inputs) -> Floats:
         """Return per pair about the log-odds of a match."""
         xp, (levels, whole) = self._xp, (some.astype(np.float32, copy=False) for some in inputs)
-        channels = self._second @ activated(self._first @ levels, self._first_bias) + self._second_bias
-        channels = xp.where(levels[:, :1] == BLANK_LEVEL, self._blank, channels)
+        channels = self._second @ activated(self._first @ levels, self._first_bias)
+        is_blank = (levels[:, :1] == BLANK_LEVEL).astype(np.float32)
+        channels += self._second_bias  # in place, and without `where`, this takes a third of the time
+        channels *= 1 - is_blank
+        channels += self._blank * is_blank
         summed, worst, best = channels[:, :-4], channels[:, -4:-2], channels[:, -2:]
         pooled = xp.concat(
             [summed.sum(axis=0), worst.min(axis=0, initial=0), best.max(axis=0, initial=0), whole]

@@ -26,7 +26,6 @@ from airflow_crowder.selection.sides import (
 )
 
 
-@compiled
 def closure_gains(
     result: Forest, world: Forest, left: Ints, right: Ints, probability: Floats, questions: Ints
 ) -> Floats:
@@ -38,7 +37,21 @@ def closure_gains(
     :param probability: per pair of ``left`` and ``right``, the chance of a yes.
     :param questions: the indices of the pairs to score.
     """
-    result_cells, world_cells = cells_of(result, world), cells_of(world, result)
+    cells = cells_of(result, world), cells_of(world, result)
+    return _gains(result, world, cells, left, right, probability, questions)
+
+
+@compiled
+def _gains(
+    result: Forest,
+    world: Forest,
+    cells: tuple[Cells, Cells],
+    left: Ints,
+    right: Ints,
+    probability: Floats,
+    questions: Ints,
+) -> Floats:
+    result_cells, world_cells = cells
     shared = shared_pairs(result, result_cells)
     total = pair_count(result) + pair_count(world)
     tally = np.zeros(len(result.root), np.int32)

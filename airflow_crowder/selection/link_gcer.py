@@ -13,6 +13,7 @@ from airflow_crowder.core.kernel import compiled
 from airflow_crowder.selection.bridges import Forest
 from airflow_crowder.selection.estimate import Estimate, summarize
 from airflow_crowder.selection.sides import (
+    Cells,
     across,
     cell_size,
     cells_of,
@@ -112,25 +113,35 @@ def _gains_in_world(task: tuple[LinkWorlds, Flags], number: int) -> tuple[Ints, 
     worlds, asked = task
     _, links, left, right, result, world = worlds.world(number)
     questions = np.flatnonzero(asked[links])
-    return links[questions], _gains(
-        result, world, left, right, questions, worlds.claimed - pair_count(result)
-    )
+    elsewhere, gains = worlds.claimed - pair_count(result), np.zeros(len(questions))
+    cells, tally = cells_of(result, world), np.zeros(len(result.root), np.int32)
+    _gains(gains, result, world, cells, left, right, questions, elsewhere, tally)
+    return links[questions], gains
 
 
 def _score_in_world(worlds: LinkWorlds, number: int) -> tuple[int, int, Ints, Floats]:
     difference = worlds.world(number)
-    elsewhere = worlds.claimed - pair_count(difference.result)
-    shared, true, agreement = _score(difference.result, difference.world)
-    return shared + elsewhere, true + elsewhere, difference.records, agreement
+    result, world = difference.result, difference.world
+    elsewhere = worlds.claimed - pair_count(result)
+    shared, agreement = _score(result, world, cells_of(result, world))
+    return shared + elsewhere, pair_count(world) + elsewhere, difference.records, agreement
 
 
 @compiled
-def _gains(result: Forest, world: Forest, left: Ints, right: Ints, questions: Ints, elsewhere: int) -> Floats:
-    """Each question's gain in one world. ``elsewhere`` counts the shared pairs beyond these records."""
-    cells = cells_of(result, world)
+def _gains(
+    gains: Floats,
+    result: Forest,
+    world: Forest,
+    cells: Cells,
+    left: Ints,
+    right: Ints,
+    questions: Ints,
+    elsewhere: int,
+    tally: Ints,
+) -> None:
+    """Write each question's gain in one world. ``elsewhere`` counts the shared pairs beyond these records."""
     shared = shared_pairs(result, cells) + elsewhere
     total = pair_count(result) + pair_count(world) + 2 * elsewhere
-    tally, gains = np.zeros(len(cells.label), np.int32), np.zeros(len(questions))
     for i, link in enumerate(questions):
         one, other = left[link], right[link]
         change = int(world.root[one] == world.root[other]) - int(result.root[one] == result.root[other])
@@ -139,14 +150,14 @@ def _gains(result: Forest, world: Forest, left: Ints, right: Ints, questions: In
             true = across(small, large, result, world.root, cells, tally)
             decided = side_weight(result, small) * side_weight(result, large)
             gains[i] = f1(shared + change * true, total + change * decided) - f1(shared, total)
-    return gains
 
 
 @compiled
-def _score(result: Forest, world: Forest) -> tuple[int, int, Floats]:
-    """The pairs that both share, the world's pairs, and per record the Jaccard overlap of its two entities."""
-    cells, agreement = cells_of(result, world), np.empty(len(result.root), np.float32)
-    for record, (ours, theirs) in enumerate(zip(result.root, world.root)):  # noqa: B905 (Numba has no strict)
+def _score(result: Forest, world: Forest, cells: Cells) -> tuple[int, Floats]:
+    """The pairs that both share, and per record the Jaccard overlap of its two entities."""
+    agreement = np.empty(len(result.root), np.float32)
+    for record in range(len(agreement)):
+        ours, theirs = result.root[record], world.root[record]
         both = cell_size(cells, result.subtree, ours, theirs)
         agreement[record] = both / (component_weight(result, ours) + component_weight(world, theirs) - both)
-    return shared_pairs(result, cells), pair_count(world), agreement
+    return shared_pairs(result, cells), agreement

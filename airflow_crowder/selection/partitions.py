@@ -12,7 +12,15 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, logit
 
-from airflow_crowder.clustering.constraints import Groups, join, may_join, root, roots, separate, singletons
+from airflow_crowder.clustering.constraints import (
+    Groups,
+    connected,
+    join,
+    may_join,
+    root,
+    separate,
+    singletons,
+)
 from airflow_crowder.clustering.linkage import PER_MISSING
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
@@ -118,11 +126,9 @@ def _decide(
 
     :param room: per wanted link, the most records that the smaller of its two groups may have.
     """
-    taken, chained = np.zeros(len(wanted), bool), np.arange(len(constraints.source))
-    _chain(chained, left, right, wanted, taken)
+    chained, taken = connected(len(constraints.source), left, right, wanted)
     # That is the outcome for a chain of wanted links, unless it holds a refused one, one that may lack room,
     # a source or an identifier.
-    chained = roots(chained)
     chain, hindered = chained.take(left), np.zeros(len(chained), bool)
     within = chain == chained.take(right)
     hindered[chain[(within & ~wanted) | (wanted & (2 * room < np.bincount(chained)[chain]))]] = True
@@ -134,14 +140,6 @@ def _decide(
             singletons(constraints, len(matter)), matter, left, right, wanted, room, decided, taken
         )
     return taken
-
-
-@compiled
-def _chain(parent: Ints, left: Ints, right: Ints, wanted: Flags, taken: Flags) -> None:
-    for link in range(len(wanted)):
-        if wanted[link]:
-            one, other = root(parent, left[link]), root(parent, right[link])
-            parent[one], taken[link] = other, one != other
 
 
 @compiled

@@ -62,19 +62,22 @@ def shared_pairs(forest: Forest, cells: Cells) -> int:
     return pairs
 
 
-@inlined
 def cells_of(forest: Forest, other: Forest) -> Cells:
     """The contingency table of two forests on the same records."""
     size = len(forest.root)
-    label, filled, weight = np.empty(size, np.int32), np.zeros(size, np.int32), np.zeros(size + 1, np.int64)
-    for record in other.record:
-        root = forest.root[record]
-        place = root + filled[root]
-        label[place], weight[place + 1] = other.root[record], forest.weight[record]
-        filled[root] += 1
-    for place in range(size):
-        weight[place + 1] += weight[place]
-    return Cells(label, weight)
+    cells = Cells(np.empty(size, np.int32), np.zeros(size + 1, np.int64))
+    _fill_cells(cells, forest.root, forest.weight, other.record, other.root, np.zeros(size, np.int32))
+    return cells
+
+
+@compiled
+def _fill_cells(cells: Cells, root: Ints, weight: Ints, in_order: Ints, label: Ints, filled: Ints) -> None:
+    for record in in_order:
+        place = root[record] + filled[root[record]]
+        cells.label[place], cells.before[place + 1] = label[record], weight[record]
+        filled[root[record]] += 1
+    for place in range(len(root)):
+        cells.before[place + 1] += cells.before[place]
 
 
 @inlined

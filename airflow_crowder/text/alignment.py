@@ -51,7 +51,10 @@ class Vocabulary(NamedTuple):
 
     def align(self, one: Ints, other: Ints) -> dict[str, Floats]:
         """Return the ``MEASURES`` of pairs of texts, each of shape (pairs,)."""
-        found = _align(self, one.astype(np.int32, copy=False), other.astype(np.int32, copy=False))
+        found = np.zeros((len(MEASURES), len(one)), np.float32)
+        word, credit = np.empty((2, _MOST_WORDS), np.int32), np.empty((2, _MOST_WORDS), np.float32)
+        scratch = word, credit, np.empty(2, np.int64), np.empty((2, 11), np.float32)
+        _align(found, self, one.astype(np.int32, copy=False), other.astype(np.int32, copy=False), scratch)
         return dict(zip(MEASURES, found, strict=True))
 
 
@@ -73,11 +76,11 @@ def vocabulary_of(texts: pa.Array) -> Vocabulary:
 
 
 @compiled
-def _align(vocabulary: Vocabulary, one: Ints, other: Ints) -> Floats:
+def _align(
+    found: Floats, vocabulary: Vocabulary, one: Ints, other: Ints, scratch: tuple[Ints, Floats, Ints, Floats]
+) -> None:
     start, words, (offset, letters), shape, rarity, known = vocabulary
-    found = np.zeros((len(MEASURES), len(one)), np.float32)
-    word, credit = np.empty((2, _MOST_WORDS), np.int32), np.empty((2, _MOST_WORDS), np.float32)
-    count, totals = np.empty(2, np.int64), np.empty((2, 11), np.float32)
+    word, credit, count, totals = scratch  # each per side
     last = len(one) - 1
     for pair in range(len(one)):
         for texts in (one, other):
@@ -140,7 +143,6 @@ def _align(vocabulary: Vocabulary, one: Ints, other: Ints) -> Floats:
         found[10, pair] = max(totals[0, 8], totals[1, 8])
         found[11, pair] = min(totals[0, 10], totals[1, 10])
         found[12, pair] = max(totals[0, 10], totals[1, 10])
-    return found
 
 
 @inlined

@@ -16,7 +16,7 @@ _BITS = 64
 def edit_counts(ours: pa.Array, theirs: pa.Array) -> Ints:
     """Per pair of texts, the fewest characters to insert, delete, replace or swap with the next."""
     counts = np.empty(len(ours), np.int32)
-    _count_in_ascii(counts, as_bytes(ours), as_bytes(theirs))
+    _count_in_ascii(counts, as_bytes(ours), as_bytes(theirs), np.zeros(256, np.uint64))
     if len(rest := np.flatnonzero(counts < 0)):
         counts[rest] = cpdist(ours.take(rest).to_pylist(), theirs.take(rest).to_pylist(), scorer=OSA.distance)
     return counts
@@ -44,10 +44,13 @@ def _shared_start(counts: Ints, texts: Bytes, one: Ints, other: Ints) -> None:
 
 
 @compiled
-def _count_in_ascii(counts: Ints, ours: Bytes, theirs: Bytes) -> None:
-    """Hyyrö's (2003) bit-parallel algorithm. It writes -1 unless both are ASCII and ours has 1 to 64 letters."""
+def _count_in_ascii(counts: Ints, ours: Bytes, theirs: Bytes, places: Ints) -> None:
+    """Hyyrö's (2003) bit-parallel algorithm. It writes -1 unless both are ASCII and ours has 1 to 64 letters.
+
+    :param places: Scratch, all zero: per letter, where our text has it.
+    """
     (start, letters), (their_start, their_letters) = ours, theirs
-    places, one = np.zeros(256, np.uint64), uint64(1)  # per letter, where our text has it
+    one = uint64(1)
     for pair in range(len(counts)):
         first, length, seen = start[pair], start[pair + 1] - start[pair], uint64(0)
         if not 0 < length <= _BITS:

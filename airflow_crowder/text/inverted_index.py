@@ -61,9 +61,11 @@ class Index(NamedTuple):
     def _nearest(self, terms: Terms, rows: Ints, exclusive: Ints, count: int, enough: int, own: bool) -> Ints:
         # NumPy's zeros cost only the pages that a search touches.
         shared = np.zeros(len(self.terms.inverse_norms) + 1, np.float32)
-        return _search(
-            self._replace(terms=terms), self.terms.inverse_norms, shared, rows, exclusive, count, enough, own
+        found, index = np.full((len(rows), count), -1, np.int32), self._replace(terms=terms)
+        _search(
+            found, index, self.terms.inverse_norms, shared, rows, exclusive, enough, own, empty_bag(terms)
         )
+        return found
 
 
 def index_for(
@@ -79,21 +81,24 @@ def index_for(
     :param origin: Per text, its position in ``earlier``, or -1. Only the texts with -1 are read.
     :param enough: As in ``Index.nearest``, if all searches will have it.
     """
-    size, listed = len(terms.inverse_norms), _searched_by(terms, rows.astype(np.int32), enough)
-    start = _starts(terms.frequencies, listed)
+    size, listed, bag = len(terms.inverse_norms), np.zeros(len(terms.frequencies), bool), empty_bag(terms)
+    _mark_searched(listed, terms, rows.astype(np.int32), enough, bag)
+    lengths, start = terms.frequencies * listed, np.zeros(len(listed) + 1, np.uint32)
+    np.cumsum(lengths.view(np.uint32), dtype=np.uint32, out=start[1:])
+    if start[-1] != lengths.sum(dtype=np.int64):
+        raise OverflowError("The table has too many terms for one index.")
     postings, unread = Postings(start, np.full(start[-1], size, np.int32)), np.arange(size)
     if earlier is not None and origin is not None:
         now, unread = np.full(origin.max() + 2, size, np.int32), np.flatnonzero(origin < 0)
         now[origin[origin >= 0]] = np.flatnonzero(origin >= 0)
         _copy(postings, earlier, now)
-    _post(postings, terms, np.packbits(listed, bitorder="little"), unread)
+    _post(postings.rows, start[1:].copy(), terms, np.packbits(listed, bitorder="little"), unread, bag)
     return Index(terms, Postings(*map(read_only, postings)))
 
 
 @inlined
-def _rarest(bag: Bag, lengths: Ints, terms: Terms, row: int, enough: int) -> int:
-    """Put in the bag the rarest terms of text ``row`` that its allowance covers, and return their number."""
-    count = fill_bag(bag, terms, int64(row))
+def _rarest(bag: Bag, count: int, lengths: Ints, terms: Terms, enough: int) -> int:
+    """Of the ``count`` terms in the bag, keep the rarest that the allowance covers, and return their number."""
     for at in range(count):
         lengths[at] = terms.frequencies[bucket(terms, bag.codes[at])]
     padded = count + -count % _LANES
@@ -119,23 +124,11 @@ def _rarest(bag: Bag, lengths: Ints, terms: Terms, row: int, enough: int) -> int
 
 
 @compiled
-def _searched_by(terms: Terms, rows: Ints, enough: int) -> Flags:
-    bag, lengths = empty_bag(terms), np.empty(terms.max_terms + _LANES, np.int32)
-    listed = np.zeros(len(terms.frequencies), np.bool_)
+def _mark_searched(listed: Flags, terms: Terms, rows: Ints, enough: int, bag: Bag) -> None:
+    lengths = np.empty(terms.max_terms + _LANES, np.int32)
     for row in rows:
-        for at in range(_rarest(bag, lengths, terms, row, enough)):
+        for at in range(_rarest(bag, fill_bag(bag, terms, int64(row)), lengths, terms, enough)):
             listed[bucket(terms, bag.codes[at])] = True
-    return listed
-
-
-@compiled
-def _starts(frequencies: Ints, listed: Flags) -> Ints:
-    start, size = np.zeros(len(frequencies) + 1, np.uint32), 0
-    for number in range(len(frequencies)):
-        start[number + 1] = size = size + frequencies[number] * listed[number]
-    if size != start[-1]:
-        raise OverflowError("The table has too many terms for one index.")
-    return start
 
 
 @compiled
@@ -148,11 +141,10 @@ def _copy(postings: Postings, earlier: Postings, now: Ints) -> None:
 
 
 @compiled
-def _post(postings: Postings, terms: Terms, listed: Ints, rows: Ints) -> None:
-    """Write the postings of ``rows`` at the end of each list. ``listed`` has a bit per bucket."""
-    bag, cursor = empty_bag(terms), postings.start[1:].copy()
-    for row in rows[::-1]:
-        count = 0
+def _post(posted: Ints, cursor: Ints, terms: Terms, listed: Ints, rows: Ints, bag: Bag) -> None:
+    """Write the postings of ``rows`` before each list's ``cursor``. ``listed`` has a bit per bucket."""
+    for place in range(len(rows) - 1, -1, -1):
+        row, count = rows[place], 0
         for at in range(tokenize(bag.codes, terms, row)):
             code = bag.codes[uint64(count)] = bag.codes[uint64(at)]
             number = bucket(terms, code)
@@ -162,28 +154,29 @@ def _post(postings: Postings, terms: Terms, listed: Ints, rows: Ints) -> None:
         for at in range(drop_repeats(bag, terms, count)):
             number = bucket(terms, bag.codes[at])
             cursor[number] -= 1
-            postings.rows[cursor[number]] = row
+            posted[cursor[number]] = row
 
 
 @compiled
 def _search(
+    found: Ints,
     index: Index,
     scale: Floats,
     shared: Floats,
     rows: Ints,
     exclusive: Ints,
-    count: int,
     enough: int,
     own: bool,
-) -> Ints:
+    bag: Bag,
+) -> None:
     """``index`` has the texts that search, which may be its ``own``. The next two are per posted text."""
     terms, (start, holder) = index
-    bag, lengths = empty_bag(terms), np.empty(terms.max_terms + _LANES, np.int32)
-    found, top = np.full((len(rows), count), -1, np.int32), np.empty(count, np.float32)
+    lengths, count = np.empty(terms.max_terms + _LANES, np.int32), found.shape[1]
+    top = np.empty(count, np.float32)
     last = uint64(len(scale) - 1)
     for at, row in enumerate(rows):
         prefetch_text(terms, rows, at)
-        chosen = _rarest(bag, lengths, terms, row, enough)
+        chosen = _rarest(bag, fill_bag(bag, terms, int64(row)), lengths, terms, enough)
         for entry in range(chosen):
             prefetch(holder, start[bucket(terms, bag.codes[entry])])
         for entry in range(chosen):
@@ -205,4 +198,3 @@ def _search(
                         place -= 1
                     top[place], found[at, place] = score, other
                     least = top[-1]
-    return found

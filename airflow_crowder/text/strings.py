@@ -62,12 +62,15 @@ def gathered(texts: pa.Array, positions: Ints) -> pa.Array:
 
 def sort_order(texts: pa.Array) -> Ints:
     """Return the positions that put ``texts`` in order. The sort is stable."""
-    # Arrow sorts several times faster once the texts lie in the order of their first few bytes.
+    # NumPy sorts by the first few bytes, many times faster than Arrow, which then has only to order the ties.
     (start, content), place = as_bytes(texts), np.uint64(2 ** len(texts).bit_length() - 1)
     content = content if len(content) >= 8 else np.pad(content, (0, 8))
     first = start[:-1].clip(max=len(content) - 8)  # the last texts are read from earlier on, and shifted
     heads = np.ndarray(len(content) - 7, ">u8", content, strides=1)[first]
     heads = heads << 8 * (start[:-1] - first).astype(np.uint64)
     heads = heads & _FIRST_BYTES[np.diff(start).clip(max=8)] & ~place | np.arange(len(texts), dtype=np.uint64)
-    rough = (np.sort(heads) & place).astype(np.int32)
-    return rough.take(pc.sort_indices(gathered(texts, rough)).to_numpy().view(np.int64))
+    heads.sort()
+    rough = (heads & place).astype(np.int32)
+    keys = pa.record_batch({"head": heads & ~place, "text": gathered(texts, rough)})
+    order = pc.sort_indices(keys, [("head", "ascending"), ("text", "ascending")])
+    return rough.take(order.to_numpy().view(np.int64))

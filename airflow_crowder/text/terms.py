@@ -12,7 +12,7 @@ from numba import int64, uint64
 from scipy.sparse import csr_array
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
-from airflow_crowder.core.kernel import compiled, inlined, prefetch, trailing_zeros
+from airflow_crowder.core.kernel import compiled, inlined, prefetch, spliced, trailing_zeros
 from airflow_crowder.text.strings import SPACE, Bytes, Texts, as_bytes
 
 WORDS = 0
@@ -21,6 +21,7 @@ _CODE_BITS = 52
 _SCATTER, _STEP = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
 _OPENING, _CLOSING = b"^$"
 _AHEAD, RUN = 8, 8
+_LANES = 8  # a loop over a multiple of this runs in vector instructions alone
 
 Overlap = tuple[Floats, Floats]
 """Per pair of texts the cosine, and the containment: the share of the smaller vector that the other holds."""
@@ -35,7 +36,7 @@ class Terms(NamedTuple):
 
     texts: Bytes
     ngram: int  # ``WORDS``, or 2 to 4 characters. N-grams skip spaces, so that "KX-T 820" is like "KXT820"
-    max_terms: int  # of one text
+    max_terms: int  # of one text, with the room that ``tokenize`` needs
     shift: int  # from a code to its bucket
     frequencies: Ints  # per bucket, the number of texts that have its term
     squared_idfs: Floats  # per frequency
@@ -46,14 +47,17 @@ class Terms(NamedTuple):
 
         :param left: (pairs,) positions of texts, as is ``right``.
         """
-        return _overlap(self, left.astype(np.int32, copy=False), right.astype(np.int32, copy=False))
+        found, counted_in = np.zeros((2, len(left)), np.float32), np.full(self.max_terms, -1)
+        left, right = left.astype(np.int32, copy=False), right.astype(np.int32, copy=False)
+        _overlap(found, self, left, right, empty_bag(self), counted_in)
+        return found[0], found[1]
 
     def applied_to(self, texts: Texts) -> "Terms":
         """Weigh other texts by these frequencies, without counting them."""
         start, content = as_bytes(texts)
-        max_terms, norms = int(np.diff(start).max(initial=0)) + 2, np.empty(len(start) - 1, np.float32)
+        max_terms, norms = _max_terms(start), np.empty(len(start) - 1, np.float32)
         terms = self._replace(texts=(start, content), max_terms=max_terms, inverse_norms=norms)
-        _count(terms, np.arange(len(norms)), 0)
+        _count(terms, np.arange(len(norms)), 0, empty_bag(terms), empty_run(terms))
         return terms
 
     def vectors(self, rows: Ints | None = None, only: Ints | None = None) -> tuple[csr_array, Ints]:
@@ -66,7 +70,7 @@ class Terms(NamedTuple):
         listed = (np.ones if only is None else np.zeros)(len(self.frequencies), bool)
         if only is not None:
             listed[only >> self.shift] = True
-        start, codes, weights = _sparse_rows(self, rows, listed)
+        start, codes, weights = _sparse_rows(self, rows, listed, empty_bag(self))
         numbered = pa.array(codes).dictionary_encode()
         columns, codes = numbered.indices.to_numpy().copy(), numbered.dictionary.to_numpy()
         return csr_array((weights, columns, start), (len(rows), len(codes))).sorted_indices(), codes
@@ -102,7 +106,7 @@ def terms_of(texts: Texts, ngram: int, earlier: Counts | None = None, origin: In
     :param origin: Per text, its position in ``earlier``, or -1. Only the texts with -1 are read.
     """
     start, content = as_bytes(texts)
-    count, max_terms = len(start) - 1, int(np.diff(start).max(initial=0)) + 2
+    count, max_terms = len(start) - 1, _max_terms(start)
     if earlier is None or origin is None:
         buckets = _buckets(count, int(start[-1] - start[0]), ngram)
         earlier, origin = Counts(np.zeros(buckets, np.int32), np.zeros(1, np.float32)), np.full(count, -1)
@@ -111,8 +115,12 @@ def terms_of(texts: Texts, ngram: int, earlier: Counts | None = None, origin: In
     squared_idfs = np.log((count + 100) / np.arange(1, count + 2, dtype=np.float32)) ** 2
     shift = _CODE_BITS + 1 - len(frequencies).bit_length()
     terms = Terms((start, content), ngram, max_terms, shift, frequencies, squared_idfs, norms)
-    _count(terms, new := np.flatnonzero(origin < 0), len(new))
+    _count(terms, new := np.flatnonzero(origin < 0), len(new), empty_bag(terms), empty_run(terms))
     return terms
+
+
+def _max_terms(start: Ints) -> int:
+    return int(np.diff(start).max(initial=0)) + 4 + _LANES
 
 
 def _buckets(texts: int, characters: int, ngram: int) -> int:
@@ -121,14 +129,13 @@ def _buckets(texts: int, characters: int, ngram: int) -> int:
     return 1 << max(ample, min(2 * characters, 2**17), 2**15).bit_length()
 
 
-@inlined
 def empty_bag(terms: Terms) -> Bag:
     """Allocate a bag that is large enough for any of the texts."""
     size = terms.max_terms
     return Bag(np.empty(size, np.int64), np.zeros(1 << _slot_bits(size), np.int64), np.zeros(1, np.int64))
 
 
-@inlined
+@spliced
 def fill_bag(bag: Bag, terms: Terms, row: int) -> int:
     """Put the distinct terms of text ``row`` at the start of ``bag.codes``, and return their number."""
     return drop_repeats(bag, terms, tokenize(bag.codes, terms, row))
@@ -149,12 +156,11 @@ def drop_repeats(bag: Bag, terms: Terms, count: int) -> int:
     return size
 
 
-@inlined
 def empty_run(terms: Terms) -> Run:
     return Run(np.zeros(RUN + 1, np.int64), np.empty(RUN * terms.max_terms, np.int64))
 
 
-@inlined
+@spliced
 def fill_run(run: Run, bag: Bag, terms: Terms, rows: Ints) -> int:
     """Put the distinct terms of each of a few texts into the run, and return their number in all."""
     size = 0
@@ -182,22 +188,24 @@ def tokenize(codes: Ints, terms: Terms, row: int) -> int:
         return int64(size) + (state != 0)
     if first == stop:
         return 0
-    # The window has 16 bits per character. Until it is full, ``place`` is negative and codes are overwritten.
-    window, mask = uint64(_OPENING), ~uint64(0) >> uint64(64 - 16 * ngram)
-    place = 2 - ngram
+    # The characters are listed first, in 16 bits each, so that their windows can be hashed in vector instructions.
+    codes[0] = codes[1] = 0
+    codes[4 - ngram], size = _OPENING, uint64(5 - ngram)
     for at in range(first, stop):
-        byte = uint64(content[uint64(at)])
-        if byte >> uint64(6) == 2:  # a character's further bytes
-            window = window >> uint64(16) << uint64(16) | (window << uint64(6) ^ byte) & uint64(0xFFFF)
-            codes[uint64(max(place - 1, 0))] = _code(window & mask)
+        byte = int64(content[uint64(at)])
+        if byte >> 6 == 2:  # a character's further bytes
+            codes[size - uint64(1)] = (codes[size - uint64(1)] << 6 ^ byte) & 0xFFFF
         else:
-            # A space is skipped by arithmetic, since the processor cannot predict one.
-            counts = ((byte ^ uint64(SPACE)) + uint64(255)) >> uint64(8)
-            window = window << (counts << uint64(4)) | byte * counts
-            codes[uint64(max(place, 0))] = _code(window & mask)
-            place += int64(counts)
-    codes[uint64(max(place, 0))] = _code((window << uint64(16) | uint64(_CLOSING)) & mask)
-    return max(place, 0) + 1
+            codes[size] = byte
+            size += uint64(byte != SPACE)  # by arithmetic, since the processor cannot predict a space
+    codes[size], count = _CLOSING, int64(size) - 2
+    while count < 1:  # too short to fill a window
+        codes[0], codes[1], codes[2], codes[3], count = 0, codes[0], codes[1], codes[2], count + 1
+    mask = ~uint64(0) >> uint64(64 - 16 * ngram)
+    for at in range(count + -count % _LANES):
+        window = codes[at] << 48 | codes[at + 1] << 32 | codes[at + 2] << 16 | codes[at + 3]
+        codes[at] = _code(uint64(window) & mask)
+    return count
 
 
 @inlined
@@ -246,33 +254,34 @@ def _slot(bag: Bag, base: int, bits: int, code: int) -> int:
 
 
 @compiled
-def _count(terms: Terms, rows: Ints, counted: int) -> None:
+def _count(terms: Terms, rows: Ints, counted: int, bag: Bag, run: Run) -> None:
     """Add so many of ``rows`` to the frequencies, and then compute the norms of all."""
-    bag, run = empty_bag(terms), empty_run(terms)
-    for first in range(0, counted, RUN):
-        for at in range(fill_run(run, bag, terms, rows[first : min(first + RUN, counted)])):
-            terms.frequencies[bucket(terms, run.codes[uint64(at)])] += 1
-    for first in range(0, len(rows), RUN):
-        some = rows[first : first + RUN]
-        fill_run(run, bag, terms, some)
-        for number, row in enumerate(some):
-            total = 0.0
-            for at in range(run.start[number], run.start[number + 1]):
-                total += squared_idf(terms, run.codes[uint64(at)])
-            terms.inverse_norms[row] = 1 / np.sqrt(total) if total else 0
+    for weighs in (False, True):
+        stop = len(rows) if weighs else counted
+        for first in range(0, stop, RUN):
+            some = rows[first : min(first + RUN, stop)]
+            size = fill_run(run, bag, terms, some)
+            if not weighs:
+                for at in range(size):
+                    terms.frequencies[bucket(terms, run.codes[uint64(at)])] += 1
+                continue
+            for number in range(len(some)):
+                total = 0.0
+                for at in range(run.start[number], run.start[number + 1]):
+                    total += squared_idf(terms, run.codes[uint64(at)])
+                terms.inverse_norms[some[number]] = 1 / np.sqrt(total) if total else 0
 
 
 @compiled
-def _overlap(terms: Terms, left: Ints, right: Ints) -> Overlap:
-    cosines, within = np.zeros(len(left), np.float32), np.zeros(len(left), np.float32)
-    bag, theirs = empty_bag(terms), np.empty(terms.max_terms, np.int64)
-    counted_in, held, bits, base = np.full(terms.max_terms, -1), -1, 0, 0
+def _overlap(found: Floats, terms: Terms, left: Ints, right: Ints, bag: Bag, counted_in: Ints) -> None:
+    """Write the two rows of an ``Overlap``. ``counted_in`` is scratch: per term of the bag, its last pair."""
+    theirs, held, bits, base = np.empty(terms.max_terms, np.int64), -1, 0, 0
     for pair in range(len(left)):
         prefetch_text(terms, left, pair)
         prefetch_text(terms, right, pair)
         one, other = int64(left[pair]), int64(right[pair])
         if one == other:
-            cosines[pair] = within[pair] = terms.inverse_norms[one] > 0
+            found[0, pair] = found[1, pair] = terms.inverse_norms[one] > 0
             continue
         if one != held:
             count = tokenize(bag.codes, terms, one)
@@ -293,16 +302,16 @@ def _overlap(terms: Terms, left: Ints, right: Ints) -> Overlap:
             if place >= 0 and counted_in[uint64(place)] != pair:
                 shared += squared_idf(terms, code)
                 counted_in[uint64(place)] = pair
-        cosines[pair] = shared * terms.inverse_norms[one] * terms.inverse_norms[other]
-        within[pair] = shared * max(terms.inverse_norms[one], terms.inverse_norms[other]) ** 2
-    return cosines, within
+        found[0, pair] = shared * terms.inverse_norms[one] * terms.inverse_norms[other]
+        found[1, pair] = shared * max(terms.inverse_norms[one], terms.inverse_norms[other]) ** 2
 
 
 @compiled
-def _sparse_rows(terms: Terms, rows: Ints, listed: Flags) -> tuple[Ints, Ints, Floats]:
+def _sparse_rows(terms: Terms, rows: Ints, listed: Flags, bag: Bag) -> tuple[Ints, Ints, Floats]:
     """Return the CSR offsets, codes and weights of the terms of ``rows`` whose buckets are ``listed``."""
-    bag, start, size = empty_bag(terms), np.zeros(len(rows) + 1, np.int64), 0
+    start, size = np.empty(len(rows) + 1, np.int64), 0
     codes, weights = np.empty(terms.max_terms, np.int64), np.empty(terms.max_terms, np.float32)
+    start[0] = 0
     for number, row in enumerate(rows):
         if size + terms.max_terms > len(codes):
             codes, weights = np.concatenate((codes, codes)), np.concatenate((weights, weights))
