@@ -27,8 +27,11 @@ class Cost(NamedTuple):
 
 
 def timed(*command: str | Path) -> Cost:
+    """Run a command. Python may keep its bytecode, as pip does when it installs a package."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     with TemporaryFile("w+") as log:
-        start, process = time.perf_counter(), subprocess.Popen(command, stdout=log, stderr=log)
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
         _, status, used = os.wait4(process.pid, 0)
         if status:
             log.seek(0)

@@ -5,12 +5,11 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import click
 import yaml
@@ -22,7 +21,7 @@ from benchmarks.scale import steps
 from benchmarks.scale.memory import peak_memory
 
 WARM_UP_RECORDS, WIDE_RECORDS, WIDE_COLUMNS, ANSWERS = 35_000, 20_000, 200, 1000
-LONG_CHARACTERS = 2000
+LONG_CHARACTERS, FEW_RECORDS = 2000, 1000
 Rows = Iterator[list[str]]
 
 
@@ -69,6 +68,9 @@ def runs(tables: list[Table], splink: str | None) -> Rows:
         yield [size, "First run", *table.run("first.csv").cells(), table.f1()]
         yield [size, "1% added", *table.run("more.csv", afresh=False).cells(), table.f1()]
         yield [size, "Nothing new", *table.run("more.csv", afresh=False).cells(), table.f1()]
+    # What any run pays: starting Python, the imports and Numba.
+    (few := Table(str(folder.parent), table.shape, FEW_RECORDS)).run("first.csv")
+    yield [few.name, "Nothing new", *few.run("first.csv", afresh=False).cells(), few.f1()]
 
 
 def shapes(tables: list[Table], _: str | None) -> Rows:
@@ -82,36 +84,43 @@ def shapes(tables: list[Table], _: str | None) -> Rows:
 
 
 def workers(tables: list[Table], _: str | None) -> Rows:
-    yield ["Records", "Dask", "Seconds", "Of which on workers", "GB in all", "F1"]
+    yield ["Records", "Dask", "Cores", "Seconds", "Of which on workers", "GB in all", "F1"]
     smallest, largest = tables[0], tables[-1]
-    with patch.dict(os.environ, OMP_NUM_THREADS="1"):
-        yield [
-            largest.name,
-            "None, on one thread",
-            f"{largest.run('first.csv').seconds:.1f}",
-            "",
-            "",
-            largest.f1(),
-        ]
-    for count in (1, 2):
-        with ExitStack() as cleanup:
+    for cores in (1, 2):
+        with _on_cores(cores):
+            seconds = largest.run("first.csv").seconds
+        yield [largest.name, "None", str(cores), f"{seconds:.1f}", "", "", largest.f1()]
+    for count, cores in ((1, 1), (2, 2), (1, 2)):
+        with _on_cores(cores), ExitStack() as cleanup:
             client = start_local(count, cleanup)
             address = client.cluster.scheduler_address
             smallest.run("first.csv", address)  # a standing cluster has loaded its code
             with get_task_stream(client) as stream:
                 seconds = largest.run("first.csv", address).seconds
         times = f"{seconds:.1f}", f"{_busy_seconds(stream.data):.1f}"
-        yield [largest.name, f"A standing cluster of {count}", *times, "", largest.f1()]
+        yield [largest.name, f"A standing cluster of {count}", str(cores), *times, "", largest.f1()]
     with peak_memory() as peaks:
         seconds = largest.run("first.csv", {"workers": 2}).seconds
     yield [
         largest.name,
         "2 local workers, with their start",
+        "All",
         f"{seconds:.1f}",
         "",
         f"{peaks.together:.2f}",
         largest.f1(),
     ]
+
+
+@contextmanager
+def _on_cores(count: int) -> Iterator[None]:
+    """Keep the processes that are started here to so many cores. This needs Linux."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def _busy_seconds(tasks: list[dict[str, Any]]) -> float:
@@ -174,9 +183,7 @@ def main(
     repeats: int,
 ) -> None:
     with TemporaryDirectory() as folder:
-        list(
-            runs([Table(keep or folder, kind, WARM_UP_RECORDS) for kind in kinds], None)
-        )  # compiles the kernels
+        list(runs([Table(keep or folder, kind, WARM_UP_RECORDS) for kind in kinds], splink))  # to compile
         tables = [Table(keep or folder, kind, size) for kind in kinds for size in sorted(records)]
         for name in sections or SECTIONS:
             for _ in range(repeats):

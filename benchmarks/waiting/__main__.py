@@ -23,14 +23,15 @@ def first_run(folder: str, **_: object) -> Rows:
     yield ["cora", "Empty cache", "Warm", "Ratio"]
     data, job = data_folder() / "cora", Path(folder, "cora.yaml")
     crowd = f"{{kind: simulated, truth: {data}/truth.csv}}"
-    job.write_text(f"{{name: cora, records: {data}/records.csv, crowd: {crowd}, budget: {{answers: 100}}}}")
-    times = []
-    with patch.dict(os.environ, NUMBA_CACHE_DIR=f"{folder}/kernels"):
-        for _run in range(4):
-            times.append(command("run", job))
-            shutil.rmtree(Path(folder, "crowder-work"))
-    cold, warm = times[0], median(times[1:])
-    yield ["Seconds, with 100 answers", f"{cold:.1f}", f"{warm:.1f}", f"{cold / warm:.1f}"]
+    for answers in (0, 100):
+        records, times = f"{data}/records.csv", []
+        job.write_text(f"{{name: cora, records: {records}, crowd: {crowd}, budget: {{answers: {answers}}}}}")
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=f"{folder}/kernels{answers}"):
+            for _run in range(4):
+                times.append(command("run", job))
+                shutil.rmtree(Path(folder, "crowder-work"))
+        cold, warm = times[0], median(times[1:])
+        yield [f"Seconds, with {answers} answers", f"{cold:.1f}", f"{warm:.1f}", f"{cold / warm:.1f}"]
 
 
 def review(folder: str, **_: object) -> Rows:
