@@ -6,6 +6,7 @@ record's rarest words are used, as in prefix filtering (Chaudhuri, Ganti and Kau
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ from numba import int64, uint64
 from airflow_crowder.comparison.corpus import SECONDS_PER_PASS, Corpus
 from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
 from airflow_crowder.core.arrays import Flags, Ints
-from airflow_crowder.core.executor import Executor, spans
+from airflow_crowder.core.executor import Executor, PickledWithoutCache, spans
 from airflow_crowder.core.kernel import compiled, prefetch
-from airflow_crowder.core.threads import threaded
+from airflow_crowder.core.threads import shared_property, threaded
 from airflow_crowder.text.terms import (
     RUN,
     Bag,
@@ -52,12 +53,26 @@ class Partners(NamedTuple):
         return place, self.other[(self.start[rows] + count - count.cumsum())[place] + np.arange(len(place))]
 
 
+@dataclass(frozen=True)
+class _Listed(PickledWithoutCache):
+    """The rarest words of all records, stored in parts."""
+
+    handles: Sequence[ArrayHandle]
+    wanted: Flags
+
+    @shared_property
+    def words(self) -> Ints:
+        return np.concatenate([handle.read()["words"] for handle in self.handles])
+
+
 def find_partners(corpus: Corpus, wanted: Flags, executor: Executor, seconds: float) -> ArrayHandle:
     """Find the ``Partners`` of the ``wanted`` records, and store them."""
     store, size = executor.array_store(seconds), len(wanted)
     parts = spans(size, _ROWS_PER_PART)
     words = list(executor.map(_words_of, (corpus, store), parts, activity="listing words", seconds=seconds))
-    found = executor.map(_pairs_in, (words, wanted), range(_PARTS), activity="blocking", seconds=seconds)
+    found = executor.map(
+        _pairs_in, _Listed(words, wanted), range(_PARTS), activity="blocking", seconds=seconds
+    )
     ends = _merged(list(found), parts)
     for handle in words:
         handle.discard()
@@ -89,10 +104,9 @@ def _words_of(task: tuple[Corpus, ArrayStore], rows: slice) -> ArrayHandle:
     return store.put("words", {"words": words.ravel()})
 
 
-def _pairs_in(task: tuple[Sequence[ArrayHandle], Flags], part: int) -> Ints:
+def _pairs_in(listed: _Listed, part: int) -> Ints:
     """The pairs in the blocks of a share of the words, sorted: a wanted record in the high bits, and another."""
-    handles, wanted = task
-    words = np.concatenate([handle.read()["words"] for handle in handles])
+    words, wanted = listed.words, listed.wanted
     least = round(_PER_NAT * np.log(len(wanted) / _BY_CHANCE))
     members: Ints = np.empty(len(words) + 1, np.int64)
     members = members[: _list_members(members, words, part, least)]
