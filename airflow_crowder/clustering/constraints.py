@@ -8,7 +8,7 @@ from numba.typed import Dict
 
 from airflow_crowder.core.arrays import Flags, Ints, Labels
 from airflow_crowder.core.constraints import Constraints
-from airflow_crowder.core.kernel import compiled, inlined
+from airflow_crowder.core.kernel import borrowing, compiled, inlined
 from airflow_crowder.core.pairs import Pairs
 
 # A verdict on a pair. A steward's merge overrules sources and rules.
@@ -102,12 +102,12 @@ def separate(groups: Groups, one: int, other: int) -> None:
         groups.first[own] = entry
 
 
-@inlined
+@borrowing
 def pair_code(one: int, other: int) -> int:
     return (int64(min(one, other)) << 32) | int64(max(one, other))
 
 
-@inlined
+@borrowing
 def root(parent: Ints, record: int) -> int:
     """The root of a record's group. It shortens the path on its way."""
     at = int64(record)
@@ -144,7 +144,7 @@ def _connect(parent: Ints, left: Ints, right: Ints, present: Flags, joined: Flag
             parent[one], joined[pair] = other, one != other
 
 
-@inlined
+@borrowing
 def ruled_out(groups: Groups, one: int, other: int) -> bool:
     """Whether a source or a rule keeps the groups with these two roots apart."""
     for word in range(groups.sources.shape[1]):

@@ -15,7 +15,7 @@ from scipy.special import xlogy
 from airflow_crowder.clustering.constraints import Groups, join, may_join, root, roots, singletons
 from airflow_crowder.core.arrays import Flags, Floats, Ints, order_by
 from airflow_crowder.core.constraints import Constraints
-from airflow_crowder.core.kernel import compiled, inlined
+from airflow_crowder.core.kernel import borrowing, compiled
 from airflow_crowder.core.pairs import Pairs
 
 # Linkage is a soft maximum of the logits: between single and average linkage.
@@ -116,7 +116,7 @@ def linkage_offset(
     return (bundles.linkage - odds)[np.searchsorted(near, at)]
 
 
-@inlined
+@borrowing
 def _linkage(
     totals: _Totals, bundle: int, clusters: _Clusters, groups: Groups, one: int, other: int
 ) -> float:
@@ -214,13 +214,13 @@ def _agglomerate(
             linkage[bundle] = _linkage(totals, bundle, clusters, groups, one, other)
 
 
-@inlined
+@borrowing
 def _key(one: int, other: int) -> int:
     """A pair's key in a ``Dict``. Its low bits, which the hash uses, depend on both records."""
     return int64(min(one, other)) * _ABOVE_ANY_RECORD + int64(max(one, other))
 
 
-@inlined
+@borrowing
 def _absorb(totals: _Totals, into: int, moved: int) -> None:
     totals.mass[into] += totals.mass[moved]
     totals.pairs[into] += totals.pairs[moved]

@@ -23,6 +23,12 @@ inlined = register_jitable(forceinline=True, no_cfunc_wrapper=True, error_model=
 Python runs it uncompiled.
 """
 
+borrowing = register_jitable(forceinline=True, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
+"""Does as ``inlined`` does, and counts no references within the function either.
+
+It must allocate nothing, use no ``Dict``, return no array, and call only functions of its own sort.
+"""
+
 spliced = njit(inline="always")
 """Copies a function's source into its caller. A large one with one caller is then compiled once, and not twice."""
 

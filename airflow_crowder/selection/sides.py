@@ -9,7 +9,7 @@ import numpy as np
 from numba import int64
 
 from airflow_crowder.core.arrays import Ints
-from airflow_crowder.core.kernel import compiled, inlined
+from airflow_crowder.core.kernel import borrowing, compiled
 from airflow_crowder.selection.bridges import Forest
 
 
@@ -30,13 +30,13 @@ class Cells(NamedTuple):
     before: Ints  # per place and one more, the weight of the earlier places
 
 
-@inlined
+@borrowing
 def f1(shared: int, total: int) -> float:
     """Pairwise F1, from the pairs that two clusterings share and the sum of their pairs."""
     return 2 * shared / total if total else 1.0
 
 
-@inlined
+@borrowing
 def component_weight(forest: Forest, root: int) -> int:
     return forest.before[root + forest.subtree[root]] - forest.before[root]
 
@@ -50,7 +50,7 @@ def pair_count(forest: Forest) -> int:
     return twice // 2
 
 
-@inlined
+@borrowing
 def shared_pairs(forest: Forest, cells: Cells) -> int:
     """The number of pairs of records that lie in one component of both forests."""
     pairs = start = 0
@@ -80,7 +80,7 @@ def _fill_cells(cells: Cells, root: Ints, weight: Ints, in_order: Ints, label: I
         cells.before[place + 1] += cells.before[place]
 
 
-@inlined
+@borrowing
 def _bisect(values: Ints, low: int, high: int, value: int) -> int:
     """The first place from ``low`` to ``high`` that has no smaller value."""
     while low < high:
@@ -92,7 +92,7 @@ def _bisect(values: Ints, low: int, high: int, value: int) -> int:
     return low
 
 
-@inlined
+@borrowing
 def cell_size(cells: Cells, subtree: Ints, root: int, label: int) -> int:
     """The weight of the records in the component at ``root`` that have ``label`` in the other forest."""
     stop = root + subtree[root]
@@ -100,13 +100,13 @@ def cell_size(cells: Cells, subtree: Ints, root: int, label: int) -> int:
     return cells.before[_bisect(cells.label, first, stop, label + 1)] - cells.before[first]
 
 
-@inlined
+@borrowing
 def decides(forest: Forest, pair: int, one: int, other: int) -> bool:
     """Whether the pair's records are connected with its edge, and apart without it."""
     return forest.below[pair] >= 0 or forest.root[one] != forest.root[other]
 
 
-@inlined
+@borrowing
 def sides(forest: Forest, pair: int, one: int, other: int) -> tuple[Side, Side]:
     """Return the smaller and the larger side of a pair whose edge ``decides``."""
     below = forest.below[pair]
@@ -119,38 +119,38 @@ def sides(forest: Forest, pair: int, one: int, other: int) -> tuple[Side, Side]:
     return (first, second) if side_size(first) <= side_size(second) else (second, first)
 
 
-@inlined
+@borrowing
 def _subtree(forest: Forest, root: int, start: int, gap_start: int, gap_size: int) -> Side:
     stop = start + forest.subtree[start]
     return Side(int64(root), int64(start), int64(stop), int64(gap_start), int64(gap_size))
 
 
-@inlined
+@borrowing
 def side_size(side: Side) -> int:
     """The number of places in a side."""
     return side.stop - side.start - side.gap_size
 
 
-@inlined
+@borrowing
 def side_weight(forest: Forest, side: Side) -> int:
     """The weight of the records in a side."""
     gap = forest.before[side.gap_start + side.gap_size] - forest.before[side.gap_start]
     return forest.before[side.stop] - forest.before[side.start] - gap
 
 
-@inlined
+@borrowing
 def place_in(side: Side, i: int) -> int:
     """The ``i``-th place of a side."""
     return side.start + i + (side.gap_size if side.start + i >= side.gap_start else 0)
 
 
-@inlined
+@borrowing
 def holds(side: Side, place: int) -> bool:
     """Whether a place lies in a side."""
     return side.start <= place < side.stop and not side.gap_start <= place < side.gap_start + side.gap_size
 
 
-@inlined
+@borrowing
 def across(small: Side, large: Side, forest: Forest, label: Ints, cells: Cells, tally: Ints) -> int:
     """Count the pairs across two sides whose records have the same ``label``. ``tally`` is scratch, all zero."""
     for i in range(side_size(small)):

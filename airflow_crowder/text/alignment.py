@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.core.arrays import Floats, Ints
-from airflow_crowder.core.kernel import compiled, inlined, prefetch
+from airflow_crowder.core.kernel import borrowing, compiled, prefetch
 from airflow_crowder.text.strings import Bytes, as_bytes
 
 MEASURES = (
@@ -145,7 +145,7 @@ def _align(
         found[12, pair] = max(totals[0, 10], totals[1, 10])
 
 
-@inlined
+@borrowing
 def _match(
     offset: Ints, letters: Ints, shape: Ints, word: Ints, credit: Floats, side: int, i: int, count: int
 ) -> None:
@@ -188,7 +188,7 @@ def _match(
                 credit[them, k] = max(credit[them, k], worth)
 
 
-@inlined
+@borrowing
 def _spelled_by(
     offset: Ints, letters: Ints, ours: int, word: Ints, them: int, j: int, count: int, whole_words: bool
 ) -> int:
@@ -207,7 +207,7 @@ def _spelled_by(
     return 0
 
 
-@inlined
+@borrowing
 def _swapped(letters: Ints, ours: int, theirs: int, differing: int, longer_by: int) -> bool:
     return (
         differing == 2
@@ -217,7 +217,7 @@ def _swapped(letters: Ints, ours: int, theirs: int, differing: int, longer_by: i
     )
 
 
-@inlined
+@borrowing
 def _is_subsequence(letters: Ints, first: int, length: int, at: int, size: int) -> bool:
     """Whether a word contracts another, as "dept" does "department": it keeps its order and its last letter."""
     taken = 0

@@ -10,7 +10,7 @@ import numpy as np
 from numba import int32, int64, uint64
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints, read_only
-from airflow_crowder.core.kernel import compiled, inlined, prefetch
+from airflow_crowder.core.kernel import borrowing, compiled, prefetch
 from airflow_crowder.text.terms import (
     Bag,
     Terms,
@@ -96,7 +96,7 @@ def index_for(
     return Index(terms, Postings(*map(read_only, postings)))
 
 
-@inlined
+@borrowing
 def _rarest(bag: Bag, count: int, lengths: Ints, terms: Terms, enough: int) -> int:
     """Of the ``count`` terms in the bag, keep the rarest that the allowance covers, and return their number."""
     for at in range(count):

@@ -12,7 +12,7 @@ from numba import int64, uint64
 from scipy.sparse import csr_array
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
-from airflow_crowder.core.kernel import compiled, inlined, prefetch, spliced, trailing_zeros
+from airflow_crowder.core.kernel import borrowing, compiled, prefetch, spliced, trailing_zeros
 from airflow_crowder.text.strings import SPACE, Bytes, Texts, as_bytes
 
 WORDS = 0
@@ -141,7 +141,7 @@ def fill_bag(bag: Bag, terms: Terms, row: int) -> int:
     return drop_repeats(bag, terms, tokenize(bag.codes, terms, row))
 
 
-@inlined
+@borrowing
 def drop_repeats(bag: Bag, terms: Terms, count: int) -> int:
     """Leave each of the first ``count`` codes in the bag once, and return their number."""
     base = bag.base[0] = bag.base[0] + len(bag.codes)
@@ -172,7 +172,7 @@ def fill_run(run: Run, bag: Bag, terms: Terms, rows: Ints) -> int:
     return size
 
 
-@inlined
+@borrowing
 def tokenize(codes: Ints, terms: Terms, row: int) -> int:
     """Write the terms of text ``row`` to ``codes``, in order and with repeats, and return their number."""
     # Reading `terms` only here lets Numba drop the counting of references to its arrays.
@@ -208,19 +208,19 @@ def tokenize(codes: Ints, terms: Terms, row: int) -> int:
     return count
 
 
-@inlined
+@borrowing
 def bucket(terms: Terms, code: int) -> int:
     return uint64(code) >> uint64(terms.shift)
 
 
-@inlined
+@borrowing
 def squared_idf(terms: Terms, code: int) -> float:
     return terms.squared_idfs[
         uint64(min(terms.frequencies[bucket(terms, code)], len(terms.squared_idfs) - 1))
     ]
 
 
-@inlined
+@borrowing
 def prefetch_text(terms: Terms, rows: Ints, at: int) -> None:
     """Start to fetch the texts that come soon after ``rows[at]``."""
     start, content = terms.texts
@@ -231,12 +231,12 @@ def prefetch_text(terms: Terms, rows: Ints, at: int) -> None:
     prefetch(content, start[near + 1] - 1)
 
 
-@inlined
+@borrowing
 def _code(state: int) -> int:
     return int64(state * _SCATTER >> uint64(64 - _CODE_BITS))
 
 
-@inlined
+@borrowing
 def _slot_bits(count: int) -> int:
     bits = 6
     while 1 << bits < 20 * count:
@@ -244,7 +244,7 @@ def _slot_bits(count: int) -> int:
     return bits
 
 
-@inlined
+@borrowing
 def _slot(bag: Bag, base: int, bits: int, code: int) -> int:
     """Return the slot that holds ``code``, or else the free one where it belongs."""
     slot = uint64(code) >> uint64(_CODE_BITS - bits)
