@@ -129,7 +129,8 @@ def build_corpus(text: pa.Table, kinds: Mapping[str, str], executor: Executor, s
         _clean, (store, origin_of(text)), cells, activity="cleaning columns", seconds=seconds
     )
     # Columns are ordered by their content, so that neither their names nor their order changes anything.
-    _, columns, values = zip(*sorted(stored, key=lambda found: found[0]), strict=True)
+    ordered = sorted(stored, key=lambda found: (found[0], list(kinds).index(found[1].name)))
+    _, columns, values = zip(*ordered, strict=True)
     corpus = Corpus(columns, values)
     (ngrams,), (brief, words) = executor.map(
         _count, (corpus, store), (NGRAM, WORDS), activity="counting terms", seconds=seconds

@@ -12,7 +12,7 @@ from numba.extending import intrinsic, register_jitable
 _OPTIONS = {"cache": True, "nogil": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 compiled = njit(**_OPTIONS)
-"""Compiles a loop that Python calls. Leave whole-array work to NumPy: in a kernel it is slow to compile."""
+"""Compiles a loop that Python calls. Leave whole-array work, even ``zeros``, to NumPy: it is slow to compile."""
 
 kernel = njit(**_OPTIONS, fastmath={"reassoc"})
 """Does the same for a function whose sums may be reordered, so that they can be vectorized."""

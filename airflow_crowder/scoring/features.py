@@ -123,7 +123,7 @@ def _sum(sums: Floats, levels: Ints, effects: Floats) -> None:
 
 @compiled
 def _add_totals(weighted: Floats, filled: Floats, levels: Ints, weights: Floats) -> None:
-    """Per measure, the weighted sum of the levels that are not blank, and the sum of their weights."""
+    """Per measure, add up the weighted levels that are not blank, and their weights."""
     for row in range(len(levels)):
         weight = weights[row]
         for column in range(len(filled)):

@@ -125,7 +125,7 @@ class FirstNetwork:
         xp, (levels, whole) = self._xp, (some.astype(np.float32, copy=False) for some in inputs)
         channels = self._second @ activated(self._first @ levels, self._first_bias)
         is_blank = (levels[:, :1] == BLANK_LEVEL).astype(np.float32)
-        channels += self._second_bias  # in place, and without `where`, this takes a third of the time
+        channels += self._second_bias  # in place, and by products, since `where` is slower
         channels *= 1 - is_blank
         channels += self._blank * is_blank
         summed, worst, best = channels[:, :-4], channels[:, -4:-2], channels[:, -2:]

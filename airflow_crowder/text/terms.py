@@ -175,7 +175,6 @@ def fill_run(run: Run, bag: Bag, terms: Terms, rows: Ints) -> int:
 @borrowing
 def tokenize(codes: Ints, terms: Terms, row: int) -> int:
     """Write the terms of text ``row`` to ``codes``, in order and with repeats, and return their number."""
-    # Reading `terms` only here lets Numba drop the counting of references to its arrays.
     (start, content), ngram = terms.texts, terms.ngram
     first, stop, size = start[row], start[row + 1], uint64(0)
     if ngram == WORDS:

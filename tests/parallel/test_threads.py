@@ -2,9 +2,10 @@ from threading import Barrier, get_ident
 
 import pytest
 
-from airflow_crowder import Job, run
+from airflow_crowder import Job, export, run
 from airflow_crowder.core import threads
 from airflow_crowder.core.executor import IN_PROCESS
+from airflow_crowder.runtime import resources
 from airflow_crowder.scoring import scorer
 from benchmarks.scale.people import people
 
@@ -42,4 +43,16 @@ def test_a_large_table_is_the_same_on_any_number_of_threads(cores, tmp_path, mon
     for count in (1, 3):
         cores(count)
         tables.append(run(Job(name=f"on{count}", records=records, workspace=tmp_path)))
+    assert tables[0].equals(tables[1])
+
+
+def test_records_that_are_written_while_they_are_compared_come_back_the_same(tmp_path, monkeypatch):
+    records, tables = people(300).to_pandas().drop(columns="entity"), []
+    for name, seconds in (("at_commit", 1), ("ahead", 0)):
+        monkeypatch.setattr(resources, "WORTH_THREADS_SECONDS", seconds)
+        for size in (290, 300):
+            run(job := Job(name=name, records=records[:size], workspace=tmp_path))
+        tables.append(export(job))
+        assert len(list((tmp_path / name / "snapshots").glob("*-text-*"))) == 1
+    assert len(tables[0]) == 300
     assert tables[0].equals(tables[1])
