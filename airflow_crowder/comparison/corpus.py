@@ -1,6 +1,6 @@
 """A table that is cleaned and indexed for comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from airflow_crowder.comparison.cells import cleaned, format_of, origin_of
 from airflow_crowder.comparison.field import Field, field_class
 from airflow_crowder.comparison.values import Values
 from airflow_crowder.comparison.whole_record import WholeRecord, brief_fields, full_fields, joined
-from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
+from airflow_crowder.core.array_store import ArrayHandle, Arrays, ArrayStore
 from airflow_crowder.core.arrays import Ints
 from airflow_crowder.core.executor import Executor, PickledWithoutCache
 from airflow_crowder.core.spool import cells_at, small_blocks
@@ -132,8 +132,9 @@ def build_corpus(text: pa.Table, kinds: Mapping[str, str], executor: Executor, s
     ordered = sorted(stored, key=lambda found: (found[0], list(kinds).index(found[1].name)))
     _, columns, values = zip(*ordered, strict=True)
     corpus = Corpus(columns, values)
-    (ngrams,), (brief, words) = executor.map(
-        _count, (corpus, store), (NGRAM, WORDS), activity="counting terms", seconds=seconds
+    steps = _count_ngrams, _sort_brief, _count_words
+    ngrams, brief, words = executor.map(
+        _put, (corpus, store), steps, activity="counting terms", seconds=seconds
     )
     return replace(corpus, whole=(brief, ngrams, words))
 
@@ -184,14 +185,22 @@ def _clean(
     return key, Column(name, kind, cell_format, field.layout), store.put("values", values._asdict())
 
 
-def _count(task: tuple[Corpus, ArrayStore], ngram: int) -> list[ArrayHandle]:
-    """Store the counts of one kind of term. Words take less time, so the sorted brief texts come before them."""
+def _put(task: tuple[Corpus, ArrayStore], step: Callable[[Corpus], tuple[str, Arrays]]) -> ArrayHandle:
     corpus, store = task
+    return store.put(*step(corpus))
+
+
+def _count_ngrams(corpus: Corpus) -> tuple[str, Arrays]:
+    return "index", _counts(terms_of(corpus._brief_texts, NGRAM))
+
+
+def _count_words(corpus: Corpus) -> tuple[str, Arrays]:
+    return "index", _counts(terms_of(corpus._full, WORDS))
+
+
+def _sort_brief(corpus: Corpus) -> tuple[str, Arrays]:
     texts = corpus._brief_texts
-    if ngram != WORDS:
-        return [store.put("index", _counts(terms_of(texts, ngram)))]
-    brief = BriefTexts(texts, sort_order(texts), np.arange(len(texts), dtype=np.int32))
-    return [store.put("brief", brief._asdict()), store.put("index", _counts(terms_of(corpus._full, WORDS)))]
+    return "brief", BriefTexts(texts, sort_order(texts), np.arange(len(texts), dtype=np.int32))._asdict()
 
 
 def _post(task: tuple[Corpus, ArrayStore], ngram: int) -> ArrayHandle:

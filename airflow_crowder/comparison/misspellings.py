@@ -32,8 +32,9 @@ def respelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     encoded = cells.combine_chunks().dictionary_encode()
     value, spellings = encoded.indices.to_numpy(), np.array(pc.utf8_lower(encoded.dictionary), object)
     counts, corrected = np.bincount(value), np.arange(len(spellings))
-    for original in originals:
-        edits = cdist([original], spellings, scorer=OSA.distance, score_cutoff=_allowed(original) + 1)[0]
+    cutoff = max(map(_allowed, originals)) + 1
+    distances = cdist(originals, spellings, scorer=OSA.distance, score_cutoff=cutoff, dtype=np.uint8)
+    for original, edits in zip(originals, distances, strict=True):
         near = np.flatnonzero((edits > 0) & (edits <= _allowed(original)))
         # In a dense range of codes, there are more values the further one goes.
         if counts[near].sum() > _SURPLUS * counts[edits == _allowed(original) + 1].sum():

@@ -1,6 +1,6 @@
 """The change log: a file beside the published table for each version of it, and the same in the ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -52,12 +52,16 @@ def complete_log(resources: Resources, snapshot: Snapshot) -> int:
     return latest
 
 
-def write_log(resources: Resources) -> None:
-    """Write each version whose file is missing or cut short, which is all of them after ``output`` changed."""
+def write_log(resources: Resources, at_hand: Mapping[int, pa.Table]) -> None:
+    """Write each version whose file is missing or cut short, which is all of them after ``output`` changed.
+
+    :param at_hand: Versions that need not be read from the ledger again.
+    """
     job, ledger, files = resources.job, resources.ledger, _file_sizes(resources.job)
     for version, size in file_sizes(ledger).items():
         if size is None or files.get(version) != size:
-            changes, file = read_version(ledger, version), locate(job.change_log_location(version))
+            changes = at_hand.get(version) or read_version(ledger, version)
+            file = locate(job.change_log_location(version))
             write_table(changes if isinstance(job.records, list) else changes.drop_columns("source"), file)
             note_file_size(ledger, version, file.info.size)
 

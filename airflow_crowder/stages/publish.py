@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 
 import numpy as np
+import pyarrow as pa
 
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.ingest.guard import acceptance_code, hold_back, mass_move
@@ -26,10 +27,10 @@ def publish(resources: Resources) -> Summary:
     job, file, snapshot = resources.job, locate(resources.job.published_location), resources.loaded()
     if "entities" not in snapshot.parts:
         raise InputError(f"The job {job.name!r} has no result yet. Run its resolve stage first.")
-    latest = complete_log(resources, snapshot)
+    latest, logged = complete_log(resources, snapshot), dict[int, pa.Table]()
     if snapshot.parts.get("published_entities") != snapshot.parts["entities"]:
-        snapshot = _commit(resources, snapshot, latest)
-    write_log(resources)
+        snapshot, logged[latest + 1] = _commit(resources, snapshot, latest)
+    write_log(resources, logged)
 
     state, golden = snapshot.state, locate(job.golden_output) if job.golden_output else None
 
@@ -57,7 +58,7 @@ def clear_input(resources: Resources) -> None:
         resources.snapshots.commit(snapshot, {}, replace(snapshot.state, cleared=now.content))
 
 
-def _commit(resources: Resources, snapshot: Snapshot, latest: int) -> Snapshot:
+def _commit(resources: Resources, snapshot: Snapshot, latest: int) -> tuple[Snapshot, pa.Table]:
     snapshots, state = resources.snapshots, snapshot.state
     changes = _explained_changes(resources, snapshot)
     resolved = changes.after
@@ -79,7 +80,7 @@ def _commit(resources: Resources, snapshot: Snapshot, latest: int) -> Snapshot:
     snapshot = snapshots.commit(snapshot, parts, state)
     if len(log):
         add_version(resources.ledger, state.version, log)
-    return snapshot
+    return snapshot, log
 
 
 def _explained_changes(resources: Resources, snapshot: Snapshot) -> Changes:
