@@ -44,7 +44,7 @@ def find_links(
     """
     pairs, labels = scored.pairs, roots(groups.parent)
     one, other = labels[pairs.left], labels[pairs.right]
-    has_limits = groups.sources.any() or groups.identifiers.size
+    has_limits = groups.sources.any() or groups.identifiers.size  # most jobs need not compile the test
     forbidden = _ruled_out(groups, one, other) & (one != other) if has_limits else np.zeros(len(one), bool)
     odds = np.where(forbidden, net + scored.evidence, bundles.linkage + bundles.evidence)
 

@@ -55,7 +55,7 @@ def compiling_ahead() -> Iterator[None]:
 
 
 def rehearse() -> None:
-    """Place a prior on four records, resolve them and estimate their F1, with the types that a job has."""
+    """Rank the pairs of four records, resolve them and estimate their F1, with the types that a job has."""
     pairs = Pairs.between(4, *np.triu_indices(4, 1))
     odds, none = np.linspace(-1, 1, len(pairs)), np.zeros(len(pairs), bool)
     top_per_record(pairs, odds.astype(np.float32))

@@ -82,12 +82,7 @@ class Features:
         """Centre the measures on their means weighted by ``doubt``, so that they can part the doubtful pairs."""
         weights = np.zeros(sum(self.levels.lengths))
         weights[self.row] = doubt
-
-        def totals(span: slice, block: Ints) -> Floats:
-            _add_totals(*(found := np.zeros((2, len(self.spread)))), block, weights[span])
-            return found
-
-        sums = self.levels.each_block(totals, len(self.spread))
+        sums = self.levels.each_block(lambda span, block: _totals(block, weights[span]), len(self.spread))
         weighted, filled = sum(sums, np.zeros((2, len(self.spread))))
         return replace(self, centres=weighted / filled.clip(1e-12) / FULL_LEVEL)
 
@@ -121,9 +116,15 @@ def _sum(sums: Floats, levels: Ints, effects: Floats) -> None:
         sums[row] = total
 
 
+def _totals(levels: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """Per measure, the weighted sum of the levels that are not blank, and the sum of their weights."""
+    weighted, filled = np.zeros((2, levels.shape[1]))
+    _add_totals(weighted, filled, levels, weights)
+    return weighted, filled
+
+
 @compiled
 def _add_totals(weighted: Floats, filled: Floats, levels: Ints, weights: Floats) -> None:
-    """Per measure, add up the weighted levels that are not blank, and their weights."""
     for row in range(len(levels)):
         weight = weights[row]
         for column in range(len(filled)):

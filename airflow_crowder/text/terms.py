@@ -255,7 +255,7 @@ def _slot(bag: Bag, base: int, bits: int, code: int) -> int:
 @compiled
 def _count(terms: Terms, rows: Ints, counted: int, bag: Bag, run: Run) -> None:
     """Add so many of ``rows`` to the frequencies, and then compute the norms of all."""
-    for weighs in (False, True):
+    for weighs in (False, True):  # one loop for both passes, so that `fill_run` is compiled once
         stop = len(rows) if weighs else counted
         for first in range(0, stop, RUN):
             some = rows[first : min(first + RUN, stop)]

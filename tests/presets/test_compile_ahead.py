@@ -21,6 +21,7 @@ def loaded():
 rehearse()
 ahead = loaded()
 airflow_crowder.run(sys.argv[1])
+assert len(ahead) >= 10
 assert {"_agglomerate", "_score"} <= {name for name, _ in ahead}
 print(*sorted(name for name, _ in loaded() - ahead))
 """
