@@ -54,7 +54,10 @@ SEARCHES = len(THOROUGH.searches) + _SORT_KEYS
 
 
 class Candidates:
-    """Finds the candidate pairs of the ``wanted`` records, among all records, that ``constraints`` allow."""
+    """Finds the candidate pairs of the ``wanted`` records, among all records, that ``constraints`` allow.
+
+    :param partners: They must be mutual, unless all records are wanted and there is a ``floor``.
+    """
 
     def __init__(
         self,

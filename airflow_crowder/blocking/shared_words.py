@@ -52,6 +52,13 @@ class Partners(NamedTuple):
         place = np.repeat(np.arange(len(rows)), count)
         return place, self.other[(self.start[rows] + count - count.cumsum())[place] + np.arange(len(place))]
 
+    def mutual(self, wanted: Flags) -> "Partners":
+        """Give each ``wanted`` record its own partners and those that list it. Others get none."""
+        ours, theirs = np.flatnonzero(wanted.repeat(np.diff(self.start))), np.flatnonzero(wanted[self.other])
+        one, other = (self.start.searchsorted(at, "right") - 1 for at in (ours, theirs))
+        ends = np.append(one << 32 | self.other[ours], self.other[theirs].astype(np.int64) << 32 | other)
+        return _partners(distinct(ends), len(wanted))
+
 
 @dataclass(frozen=True)
 class _Listed(PickledWithoutCache):
@@ -66,7 +73,7 @@ class _Listed(PickledWithoutCache):
 
 
 def find_partners(corpus: Corpus, wanted: Flags, executor: Executor, seconds: float) -> ArrayHandle:
-    """Find the ``Partners`` of the ``wanted`` records, and store them."""
+    """Find and store the ``Partners`` that involve a ``wanted`` record, each pair under its first record."""
     store, size = executor.array_store(seconds), len(wanted)
     parts = spans(size, _ROWS_PER_PART)
     words = list(executor.map(_words_of, (corpus, store), parts, activity="listing words", seconds=seconds))
@@ -76,14 +83,18 @@ def find_partners(corpus: Corpus, wanted: Flags, executor: Executor, seconds: fl
     ends = _merged(list(found), parts)
     for handle in words:
         handle.discard()
-    start = np.append(0, np.bincount(ends >> 32, minlength=size).cumsum())
-    return store.put("partners", Partners(start, ends.astype(np.int32))._asdict())
+    return store.put("partners", _partners(ends, size)._asdict())
 
 
 def distinct(numbers: Ints) -> Ints:
     """Sort ``numbers`` in place, and return each once. That is several times faster than ``np.unique``."""
     numbers.sort()
-    return numbers[np.diff(numbers, prepend=-1) > 0]
+    return numbers.compress(np.append(True, numbers[1:] != numbers[:-1])[: len(numbers)])
+
+
+def _partners(ends: Ints, size: int) -> Partners:
+    """Index sorted pairs, each with a record in the high bits and its partner in the low ones."""
+    return Partners(np.append(0, np.bincount(ends >> 32, minlength=size).cumsum()), ends.astype(np.int32))
 
 
 def _merged(lists: Sequence[Ints], parts: Sequence[slice]) -> Ints:
@@ -105,7 +116,7 @@ def _words_of(task: tuple[Corpus, ArrayStore], rows: slice) -> ArrayHandle:
 
 
 def _pairs_in(listed: _Listed, part: int) -> Ints:
-    """The pairs in the blocks of a share of the words, sorted: a wanted record in the high bits, and another."""
+    """The pairs in the blocks of a share of the words, sorted, with the first record in the high bits."""
     words, wanted = listed.words, listed.wanted
     least = round(_PER_NAT * np.log(len(wanted) / _BY_CHANCE))
     members: Ints = np.empty(len(words) + 1, np.int64)
@@ -117,8 +128,7 @@ def _pairs_in(listed: _Listed, part: int) -> Ints:
     members.sort()
     found: Ints = np.empty(len(members) * _MET + 1, np.int64)
     found = found[: _pair(found, members, words, least)]
-    both = np.concatenate([found, (found & _LOW) << 32 | found >> 32])
-    return distinct(both if wanted.all() else both[wanted[both >> 32]])
+    return distinct(found if wanted.all() else found[wanted[found >> 32] | wanted[found & _LOW]])
 
 
 @compiled
@@ -190,7 +200,7 @@ def _pair(found: Ints, members: Ints, words: Ints, least: int) -> int:
         most = count + _MET
         for meeting in range(meetings):
             other = met[meeting]
-            found[count] = row << 32 | (members[first + other] & _LOW) // _WORDS
+            found[count] = (members[first + other] & _LOW) // _WORDS << 32 | row
             count += (shared[other] >= lacking) & (count < most)
             shared[other] = 0
     return count

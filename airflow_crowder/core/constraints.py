@@ -20,7 +20,7 @@ class Constraints(NamedTuple):
 
     @property
     def has_sources(self) -> bool:
-        return bool((self.source >= 0).any())
+        return bool(self.source.max(initial=-1) >= 0)
 
     def at(self, records: Ints) -> "Constraints":
         """Those of some records."""
@@ -28,6 +28,8 @@ class Constraints(NamedTuple):
 
     def allow(self, pairs: Pairs) -> Flags:
         """Per pair, whether its two records may be in one entity."""
+        if not self.identifiers.size and not self.has_sources:
+            return np.ones(len(pairs), bool)
         ours, theirs = self.identifiers[pairs.left], self.identifiers[pairs.right]
         source = self.source[pairs.left]
         differ = ((ours != theirs) & (ours >= 0) & (theirs >= 0)).any(axis=1)

@@ -1,8 +1,9 @@
 """How algorithms run the parts of their work, on this process's threads or on Dask."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from airflow_crowder.core.array_store import IN_MEMORY, ArrayStore
 from airflow_crowder.core.progress import track
@@ -47,8 +48,8 @@ IN_PROCESS = Executor()
 class PickledWithoutCache:
     """A mixin for a dataclass that goes to workers. Its cached properties stay behind."""
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: vars(self)[name] for name in type(self).__annotations__}
+    def __getstate__(self: Any) -> dict[str, object]:
+        return {field.name: vars(self)[field.name] for field in fields(self)}
 
 
 def spans(count: int, size: int) -> list[slice]:

@@ -54,7 +54,7 @@ class Identification:
         for source in found.index["source"].unique().to_pylist():
             ours, is_generated = _of_source(found.index, source), source in found.generated
             had_no_ids = is_generated or source in base.state.generated_ids
-            new_index = found.index.filter(ours)
+            new_index = found.index if ours.all() else found.index.filter(ours)
             if had_no_ids or is_numbered(new_index):
                 old = last.filter(_of_source(last.index, source) & ~last.among(self._forgotten))
                 others = textless.filter(

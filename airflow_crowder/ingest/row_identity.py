@@ -1,6 +1,6 @@
 """Recognising a table's rows by their content, where ids are missing or are only row numbers."""
 
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +50,6 @@ class RowMatcher:
 
     def __init__(self, old: Records, new: Records, in_place: Ints) -> None:
         self._old, self._new, self._in_place = old, new, in_place
-        self._columns = [name for name in content_columns(new) if name in old.columns]
         self.was_saved_again = False
         self.found = np.full(len(new), -1)
         """For each new row, its position in ``old``, or -1."""
@@ -87,6 +86,10 @@ class RowMatcher:
             theirs, ours = self._unmatched()
             theirs, ours = _alone(old_rest, theirs), _alone(new_rest, ours[allowed[ours]])
             self._match(theirs, ours, old_rest[theirs], new_rest[ours])
+
+    @cached_property
+    def _columns(self) -> list[str]:
+        return [name for name in content_columns(self._new) if name in self._old.columns]
 
     def _unmatched(self) -> tuple[Ints, Ints]:
         """Return the old rows with text, and the new rows, that have no match yet."""

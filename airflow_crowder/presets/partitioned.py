@@ -15,6 +15,7 @@ from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import Executor
 from airflow_crowder.core.history import History, Turn, Votes
 from airflow_crowder.core.questions import Purpose
+from airflow_crowder.core.threads import blas, meanwhile
 from airflow_crowder.presets.base import Resolution, Selection, links_of
 from airflow_crowder.scoring.comparisons import Comparisons
 from airflow_crowder.scoring.competition import Competition
@@ -106,14 +107,15 @@ class PartitionedRound:
         found = int((labels[beyond.left] == labels[beyond.right]).sum())
         unasked = self._clustering.links.logit[~self._clustering.links.voted]
         chance = expit(np.append(unasked, self._held_out))
-        expected = _LEAST_MISSED + _MISSED_PER_DOUBT * chance @ (1 - chance) / max(chance.sum(), 1)
+        expected = _LEAST_MISSED + _MISSED_PER_DOUBT * (chance * (1 - chance)).sum() / max(chance.sum(), 1)
         missed = missed_shares(
             _MISSED_SHAPE + found, _MISSED_SHAPE / expected + len(beyond), self._worlds.count
         )
-        links = links_of(self._worlds, self._worlds.links.pairs)
         clean = chance_of_no_matches(self._held_out, self._evidence)
-        estimate = link_gcer.estimate(self._worlds, missed, executor, clean=clean)
-        return Resolution(labels, estimate, links, waiting_merges=int(self._clustering.waiting.sum()))
+        with blas().limit(limits=1):  # its threads would wait busily beside ours
+            links = meanwhile(partial(links_of, self._worlds, self._worlds.links.pairs))
+            estimate = link_gcer.estimate(self._worlds, missed, executor, clean=clean)
+            return Resolution(labels, estimate, links(), waiting_merges=int(self._clustering.waiting.sum()))
 
     def select(self, turn: Turn, executor: Executor) -> list[Selection]:
         audits = partial(audit_pairs, self._worlds, self._scored, self._clustering.labels)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from airflow_crowder.core.arrays import order_by
 from airflow_crowder.core.errors import InputError
 from airflow_crowder.results.copies import noting_copy
 from airflow_crowder.results.golden import golden_table
@@ -90,5 +90,5 @@ def entity_table(
         | ours
         | {free_name(name, taken): typed(values, types, name) for name, values in fields}
     )
-    in_order = (np.diff(index["row"].to_numpy()) > 0).all()
-    return table if in_order else table.take(pc.sort_indices(index["row"]))
+    row = index["row"].to_numpy()
+    return table if (np.diff(row) > 0).all() else table.take(order_by(row))

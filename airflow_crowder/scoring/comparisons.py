@@ -79,7 +79,7 @@ def compare(
     work = work if scored else work.with_partners(executor, seconds)
     fitted = None if (wide := not scored and work.is_small_but_wide) else work.fit(own, executor, seconds)
     if not scored and not (fitted and fitted.floor):
-        work = replace(work, corpus=with_postings(corpus, executor, seconds))
+        work = replace(work.with_mutual_partners(), corpus=with_postings(corpus, executor, seconds))
     if wide:
         own = work.candidates.of(work.candidates.rows)
         fitted = work.fit_to_all(own, executor, seconds)
@@ -109,7 +109,7 @@ def update(
         return None
     work = Scorer(corpus, constraints, touched, len(text) > scorer.LARGE_TABLE, store)
     # Blocking takes all records, however few have changed.
-    work = work.with_partners(executor, max(seconds, len(text) * SECONDS_PER_PASS))
+    work = work.with_partners(executor, max(seconds, len(text) * SECONDS_PER_PASS)).with_mutual_partners()
     parts = list(work.run(None, earlier.parameters, executor, seconds))
     kept, features = (pairs.left >= 0) & (pairs.right >= 0), earlier.features
     known = Scores(pairs.codes, earlier.weight, earlier.letters, earlier.identical).take(kept)

@@ -20,7 +20,9 @@ class Competition:
     """
 
     def __init__(self, pairs: Pairs, source: Ints) -> None:
-        self._limited: Flags = (source >= 0).take([pairs.right, pairs.left])
+        self._limited: Flags = np.zeros((2, len(pairs)), bool)
+        if (is_free := source >= 0).any():
+            self._limited = is_free.take([pairs.right, pairs.left])
         self.contested: Flags = self._limited[0] | self._limited[1]
         self.slots: Ints = np.zeros((2, len(pairs)), np.int64)  # slot 0 has no limit
         self.places = pairs

@@ -1,6 +1,7 @@
 """The log-odds of a match before any answer: a pair's match weight, seen among the other pairs of its table."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from operator import call
 from typing import NamedTuple
@@ -74,18 +75,22 @@ def context_of(
     """
     score = _scaled(weight)
     places = competition.places
-    ranked = top_per_record(places, score)
+    seconds = len(pairs) * _SECONDS_PER_PAIR
+    makers: list[Callable[[], Floats]] = [
+        partial(shared_partners, pairs, expit(weight)),  # the longest first
+        partial(top_per_record, places, score),
+        partial(top_per_record, places, letters),
+    ]
+    partners, ranked, by_letters = threaded(call, makers, seconds)
+    rivals = threaded(
+        lambda by: rival_features(places, *by), [(score, ranked), (letters, by_letters)], seconds
+    )
+    learnable = [*chain(*rivals), partners]
     # Records' best pairs form a hump of look-alikes, and above it one of matches if there are any.
     step, near = (score * _STEPS).astype(np.int16), round(_NEAR / -HOPELESS / 2 * _STEPS)
     by_record = ranked if places is pairs else top_per_record(pairs, score)
     (above, table), steps = overview or _overview(by_record, competition), np.arange(_STEPS + 1)
     lower, higher = above[(steps - near).clip(1)], above[(steps + near).clip(max=_STEPS + 1)]
-    makers: list[Callable[[], list[Floats]]] = [
-        lambda: [shared_partners(pairs, expit(weight))],  # the longest first
-        lambda: rival_features(places, letters, top_per_record(places, letters)),
-        lambda: rival_features(places, score, ranked),
-    ]
-    learnable = list(chain(*list(threaded(call, makers, len(pairs) * _SECONDS_PER_PAIR))[::-1]))
     others = [
         2 * score - 1,
         letters,

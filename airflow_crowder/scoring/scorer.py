@@ -7,6 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.special import expit
 
 from airflow_crowder.blocking.candidates import (
@@ -23,7 +25,7 @@ from airflow_crowder.comparison.corpus import Corpus
 from airflow_crowder.comparison.field import Field
 from airflow_crowder.comparison.names import SwappedNames
 from airflow_crowder.comparison.vectors import WHOLE, ComparisonVectors, compare_pairs, union
-from airflow_crowder.core.array_store import ArrayHandle, ArrayStore
+from airflow_crowder.core.array_store import IN_MEMORY, ArrayHandle, ArrayStore
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import Executor, PickledWithoutCache, spans
@@ -119,7 +121,8 @@ class Scorer(PickledWithoutCache):
     @shared_property
     def sample(self) -> Candidates:
         """The candidates of the records that the parameters are fitted to."""
-        return replace(self, wanted=_sample(self.corpus.brief.order)).candidates
+        some = replace(self, wanted=_sample(self.corpus.brief.order), store=IN_MEMORY)
+        return some.with_mutual_partners().candidates
 
     @shared_property
     def names(self) -> SwappedNames:
@@ -143,6 +146,13 @@ class Scorer(PickledWithoutCache):
         if not self.prunes_hard:
             return self
         return replace(self, partners=find_partners(self.corpus, self.wanted, executor, seconds))
+
+    def with_mutual_partners(self) -> "Scorer":
+        """List each pair of partners by both its records, as ``Candidates`` may need."""
+        if not self.partners:
+            return self
+        mutual = Partners(**self.partners.read()).mutual(self.wanted)
+        return replace(self, partners=self.store.put("partners", mutual._asdict()))
 
     def fit(self, own: Pairs | None, executor: Executor, seconds: float) -> Parameters | None:
         """Fit the parameters to a sample. Returns None if there is only one part, which then fits them itself."""
@@ -260,13 +270,16 @@ def _score(scorer: Scorer, task: tuple[Part, Parameters | None]) -> ScoredPart:
     fitted, pairs = fitted or _fit(scorer, vectors, scorer.rows_of(part)), vectors.pairs
     weight, kept = weigh(scorer.corpus.fields, vectors, fitted.statistics), np.ones(len(pairs), bool)
     if scorer.prunes_hard and not isinstance(part, Pairs):
-        # Of the other records' pairs only a few are here, and the best of those need not be good.
-        records, ends = np.unique(np.stack([pairs.left, pairs.right]), return_inverse=True)
-        best = best_per_record(Pairs.between(len(records), *ends), weight, -np.inf).clip(max=HOPELESS)
-        enough = np.where(
-            np.isin(records, scorer.rows_of(part), assume_unique=True, kind="sort"), best, HOPELESS
-        )
-        kept = weight >= enough[ends].min(axis=0)
+        kept = _worth_keeping(pairs, weight, scorer.rows_of(part))
     scores = Scores(pairs.codes, weight, vectors.measure(WHOLE, "letters"), vectors.identical)
     levels = scorer.store.put("measures", {"levels": vectors.levels[kept].ravel()})
     return ScoredPart(scores.take(kept), levels, fitted)
+
+
+def _worth_keeping(pairs: Pairs, weight: Floats, rows: Ints) -> Flags:
+    """Per pair, whether it is not hopeless or is the best of one of ``rows``."""
+    ends = pc.index_in(np.append(pairs.left, pairs.right), pa.array(rows)).fill_null(len(rows))
+    places = Pairs.between(len(rows) + 1, *ends.to_numpy().reshape(2, -1))
+    enough = best_per_record(places, weight, -np.inf).clip(max=HOPELESS)
+    enough[-1] = HOPELESS  # of the other records' pairs only a few are here, whose best need not be good
+    return weight >= np.minimum(enough[places.left], enough[places.right])

@@ -7,7 +7,6 @@ doubtful links would join much of a table.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
@@ -25,6 +24,7 @@ from airflow_crowder.clustering.linkage import PER_MISSING
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.kernel import compiled
+from airflow_crowder.core.threads import shared_property
 from airflow_crowder.scoring.scored_pairs import DECIDED
 from airflow_crowder.selection.bridges import depth_first_forest
 from airflow_crowder.selection.calibration import Calibration, basis
@@ -66,7 +66,7 @@ class PartitionWorlds(LinkWorlds):
         links = self.links
         return np.where(links.voted, expit(links.logit), self.calibration.probability(links.logit))
 
-    @cached_property
+    @shared_property
     def _layout(self) -> tuple[Ints, tuple[Ints, Ints], tuple[Ints, Ints]]:
         """The entity at each place of the result, and the entities and places at the ends of each link.
 
@@ -76,17 +76,17 @@ class PartitionWorlds(LinkWorlds):
         entities = result.root[left], result.root[right]
         return result.root[result.record], entities, (result.place[left], result.place[right])
 
-    @cached_property
+    @shared_property
     def _smaller(self) -> Floats:
         """Per link, the size of the smaller of its entities in the result. An inner link has no such limit."""
         one, other = (self.result.subtree[entity] for entity in self._layout[1])
         return np.where(self.links.inner | self.links.voted, np.inf, np.minimum(one, other))
 
-    @cached_property
+    @shared_property
     def _basis(self) -> Floats:
         return basis(self.links.logit) * ~self.links.voted[:, None]
 
-    @cached_property
+    @shared_property
     def _lattice(self) -> tuple[Floats, Ints]:
         """Per link, the start and stride of its draws. Even spacing makes its share of worlds nearly exact."""
         rng, size = np.random.default_rng([*self.seed, 0]), len(self.links.pairs)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,8 @@ import numpy as np
 from airflow_crowder.clustering.links import Links
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
+from airflow_crowder.core.executor import PickledWithoutCache
+from airflow_crowder.core.threads import shared_property
 from airflow_crowder.selection.bridges import Forest, depth_first_forest
 from airflow_crowder.selection.sides import pair_count
 
@@ -42,7 +43,7 @@ class Difference(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LinkWorlds(ABC):
+class LinkWorlds(PickledWithoutCache, ABC):
     """``count`` worlds that are clusterings, seen through the links of a result."""
 
     links: Links
@@ -62,24 +63,24 @@ class LinkWorlds(ABC):
         """The gains of the links ``questions``, given their mean ``gains`` in these worlds."""
         return gains
 
-    @cached_property
+    @shared_property
     def result(self) -> Forest:
         return depth_first_forest(
             self.weight, self.links.pairs.left, self.links.pairs.right, self.links.inner
         )
 
-    @cached_property
+    @shared_property
     def claimed(self) -> int:
         """The number of pairs of records that the result puts together."""
         return pair_count(self.result)
 
-    @cached_property
+    @shared_property
     def error_probability(self) -> Floats:
         """Per link, the chance that the result has it wrong."""
         match = self.match_probability()
         return np.where(self.links.inner, 1 - match, match)
 
-    @cached_property
+    @shared_property
     def decided_pairs(self) -> Floats:
         """Per link, the number of pairs of records that it puts together, or would."""
         result, pairs = self.result, self.links.pairs

@@ -31,7 +31,7 @@ _SPARE = ".spare"
 _ENDINGS = (b"PAR1", b"ARROW1")  # the last bytes of every whole Parquet and Arrow file
 _STATE = TypeAdapter(JobState)
 _ROWS_PER_GROUP = 32_768  # part of the format: rows are found by it
-_SECONDS_PER_BYTE = 3e-9
+_SECONDS_PER_BYTE = 6e-9  # with the wait for the disk
 _OUR_FILE = re.compile(r"\.?(\d{8})-\w+-[0-9a-f]{12}\.(json|parquet|arrow)")
 
 

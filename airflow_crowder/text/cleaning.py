@@ -40,8 +40,7 @@ def clean_all(cells: pa.Array) -> pa.Array:
     texts = cells.cast(pa.large_string())
     if (pc.max(pc.binary_length(texts)).as_py() or 0) > MAX_CHARACTERS:
         texts = pc.utf8_slice_codeunits(texts, 0, MAX_CHARACTERS)
-    texts = _WITHOUT_AND(_without_punctuation(_SPELLING(pc.ascii_lower(texts))))
-    return pc.if_else(pc.match_substring_regex(texts, f"^(?:{_PLACEHOLDER})$"), "", texts)
+    return _WITHOUT_FILLERS(_without_punctuation(_SPELLING(pc.ascii_lower(texts))))
 
 
 def as_codes(cells: pa.Array) -> pa.Array:
@@ -98,4 +97,4 @@ _SPELLING = in_turn(
     replacing("'", ""),
     replacing(r"([a-z])-([a-z]{0,4}\d)", r"\1\2"),  # within a model number, as in KX-T820
 )
-_WITHOUT_AND = replacing(" and ", " ")
+_WITHOUT_FILLERS = in_turn(replacing(" and ", " "), replacing(f"^(?:{_PLACEHOLDER})$", ""))

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_crowder.text.cleaning import clean_all
-from airflow_crowder.text.rewrites import replacing, replacing_words
+from airflow_crowder.text.rewrites import in_turn, replacing, replacing_words
 
 # These mean nothing else, wherever they stand.
 _ANYWHERE = """
@@ -68,7 +68,7 @@ _WITHOUT_BRACKETED, _CORRECTED = replacing(_BRACKETED, " "), replacing_words(_MI
 def without_legal_forms(cells: pa.Array) -> pa.Array:
     """Clean the names of firms and remove their legal forms. A name that is nothing else stays."""
     anywhere, last, first = _patterns()
-    names = replacing(f"^(?:{first})(?: |$)", "")(_CORRECTED(clean_all(_WITHOUT_BRACKETED(cells))))
+    names = in_turn(_CORRECTED, replacing(f"^(?:{first})(?: |$)", ""))(clean_all(_WITHOUT_BRACKETED(cells)))
     names = pc.replace_substring_regex(names, f"(?:(?:^| )(?:{anywhere}))+(?: |$)", " ")
     names = replacing(f"(?: (?:{last}))+$", "")(pc.ascii_trim(names, " "))
     blank = pc.equal(names, "")
