@@ -2,27 +2,38 @@
 
 Each record is paired with its nearest neighbours by character n-grams and by words, and with the records beside it
 in several sort orders (sorted neighborhood; Hernández and Stolfo, 1995). In a large table it is also paired with
-those that share rare words with it, and that may be enough without the searches.
+those that share rare words with it, and then some of those rules may be enough: see ``schemes``.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
+from airflow_crowder.blocking.schemes import (
+    ALL_RULES,
+    BY_LETTERS,
+    BY_ORDER,
+    BY_VALUE,
+    BY_WORDS,
+    SORT_KEYS,
+    Scheme,
+)
 from airflow_crowder.blocking.shared_words import Partners, distinct
 from airflow_crowder.comparison.corpus import NGRAM, SECONDS_PER_PASS, Corpus
 from airflow_crowder.comparison.field import Field
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.pairs import Pairs
-from airflow_crowder.core.threads import shared_property, threaded
+from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.inverted_index import ALL_TERMS, Index, index_for
 from airflow_crowder.text.terms import WORDS, Overlap
 
-_SORT_KEYS, _REACH = 4, 2
+SEARCHED_TERMS = {BY_LETTERS: NGRAM, BY_WORDS: WORDS}
+"""The rules that search among whole records, and the ``ngram`` of each one's index."""
+_REACH = 2
 # A value with more records than this fills their lists of neighbours by itself.
 _FREQUENT = 10
 SCREEN_COSINE = 0.3
@@ -38,11 +49,6 @@ class Effort(NamedTuple):
     # A screen passes so many of each record's best pairs by the cosine of their letters, and all above a cosine.
     screen: int | None = None
 
-    @property
-    def searches(self) -> list[tuple[int, int, int]]:
-        """The ``ngram``, ``count`` and ``enough`` of each search among whole records."""
-        return [(NGRAM, *self.by_letters), (WORDS, *self.by_words)]
-
 
 Rule = Callable[[Ints], Ints]
 """A blocking rule. It maps records to a (records, neighbours) array, filled up with -1."""
@@ -50,13 +56,12 @@ Rule = Callable[[Ints], Ints]
 THOROUGH = Effort()
 SCREENED = Effort(screen=8)  # pairs that compete can match with less in common
 FAST = Effort((8, 5), (5, 2), (3, 2), screen=2)
-SEARCHES = len(THOROUGH.searches) + _SORT_KEYS
 
 
 class Candidates:
     """Finds the candidate pairs of the ``wanted`` records, among all records, that ``constraints`` allow.
 
-    :param partners: They must be mutual, unless all records are wanted and there is a ``floor``.
+    :param partners: They must be mutual, unless all records are wanted and the scheme has a floor.
     """
 
     def __init__(
@@ -72,35 +77,32 @@ class Candidates:
         self.rows = by_text[wanted[by_text]]
         """The wanted records, with alike ones together."""
         self._beside = _window(by_text, len(wanted))
+        self._lock, self._made = Lock(), dict[tuple[int, ...], list[Rule]]()
 
-    def of(self, rows: Ints, floor: float = 0) -> Pairs:
+    def of(self, rows: Ints, scheme: Scheme = ALL_RULES) -> Pairs:
         """Return the pairs of some of the wanted records, sorted by code."""
-        return self.with_letters(rows, floor)[0]
+        return self.with_letters(rows, scheme)[0]
 
     def searched(self, number: int) -> Ints:
-        """Return what one of the ``SEARCHES`` finds for ``rows``. It builds only the index that this one needs."""
-        none = np.empty((len(self.rows), 0), np.int32)
-        return np.hstack([none, *(rule(self.rows) for rule in self._search(number))])
+        """Return what one rule finds for ``rows``. It builds only the index that this one needs."""
+        return self._rule(number)(self.rows)
 
     def with_letters(
-        self, rows: Ints, floor: float = 0, searched: Ints | None = None
+        self, rows: Ints, scheme: Scheme = ALL_RULES, searched: Sequence[Ints] | None = None
     ) -> tuple[Pairs, Overlap | None]:
         """Also return the overlap of the pairs' letters, if a screen has measured it.
 
-        :param floor: If above 0, nothing is searched: only partners and the next texts are screened, and must have
-            this cosine.
-        :param searched: What all searches find for these rows, if that is known.
+        :param searched: What the scheme's rules find for these rows, if that is known.
         """
-        size, effort, found = len(self._wanted), self._effort, self._beside(rows, 1 if floor else _REACH)
-        if not floor:
-            more = [rule(rows) for rule in self._rules] if searched is None else [searched]
-            found = np.hstack([found, *more])
-        listed: list[tuple[Ints, Ints]] = [(np.nonzero(found >= 0)[0], found[found >= 0])]
+        size, effort, floor = len(self._wanted), self._effort, scheme.floor
+        listed = [_listed(self._beside(rows, 1 if floor else _REACH))]
         listed += [self._partners.of(rows)] if self._partners else []
-        place, other = map(np.concatenate, zip(*listed, strict=True))
-        # Without searches both records find a pair, and one of them is enough.
-        once = (rows[place] < other) | ~self._wanted.take(other) if floor else rows[place] != other
-        codes = distinct((place << 32 | other)[once])
+        if floor:  # both records find these pairs, and one of them is enough
+            listed = [self._once(rows, *some) for some in listed]
+        if searched is None:
+            searched = [rule(rows) for rule in self._rules(scheme.rules)]
+        place, other = map(np.concatenate, zip(*listed, *map(_listed, searched), strict=True))
+        codes = distinct((place << 32 | other)[rows[place] != other])
         place, other = codes >> 32, codes.astype(np.int32)
         own = rows[place]
         if not (allowed := self._constraints.allow(Pairs(size, own, other))).all():
@@ -112,19 +114,32 @@ class Candidates:
         codes, first = np.unique(Pairs.between(size, own[passed], other[passed]).codes, return_index=True)
         return Pairs.from_codes(size, codes), (cosine[passed[first]], within[passed[first]])
 
-    @shared_property
-    def _rules(self) -> list[Rule]:
-        return list(chain(*threaded(self._search, range(SEARCHES), len(self._wanted) * SECONDS_PER_PASS)))
+    def _once(self, rows: Ints, place: Ints, other: Ints) -> tuple[Ints, Ints]:
+        kept = np.flatnonzero((rows[place] < other) | ~self._wanted.take(other))
+        return place[kept], other[kept]
 
-    def _search(self, number: int) -> list[Rule]:
-        """Make the rule that searches by letters or by words, or those of a sort key."""
-        corpus, searches = self._corpus, self._effort.searches
-        if number < len(searches):
-            ngram, count, enough = searches[number]
-            index = corpus.index(ngram, self.rows, enough)
-            return [partial(index.nearest, count=count, exclusive=self._constraints.source, enough=enough)]
-        keys = sort_keys(corpus.fields)[number - len(searches) :]
-        return _by_key(keys[0], corpus.brief.order, self._wanted, self._effort) if keys else []
+    def _rules(self, numbers: tuple[int, ...]) -> list[Rule]:
+        with self._lock:
+            if numbers not in self._made:
+                seconds = len(self._wanted) * SECONDS_PER_PASS
+                self._made[numbers] = list(threaded(self._rule, numbers, seconds))
+        return self._made[numbers]
+
+    def _rule(self, number: int) -> Rule:
+        corpus, by_text = self._corpus, self._corpus.brief.order
+        if number in SEARCHED_TERMS:
+            count, enough = self._effort.by_letters if number == BY_LETTERS else self._effort.by_words
+            index = corpus.index(SEARCHED_TERMS[number], self.rows, enough)
+            return partial(index.nearest, count=count, exclusive=self._constraints.source, enough=enough)
+        key = next(iter(sort_keys(corpus.fields)[(number - BY_ORDER) % SORT_KEYS :]), None)
+        if key and number < BY_VALUE:
+            order = by_text[sorted_by(key, by_text) & 2**32 - 1]
+            return partial(_window(order[key.counts[0] :], len(order)), reach=_REACH)
+        if key and key.is_text and key.counts[1:].max() > _FREQUENT:
+            first = by_text[sorted_by(key, by_text)[np.cumsum(key.counts) - key.counts] & 2**32 - 1]
+            values = index_for(key.trigrams, np.flatnonzero(self._wanted[first]))
+            return partial(_by_value, key, first, values, self._effort)
+        return lambda rows: np.empty((len(rows), 0), np.int32)
 
 
 def screened(row: Ints, cosine: Floats, best: int) -> Flags:
@@ -139,7 +154,7 @@ def screened(row: Ints, cosine: Floats, best: int) -> Flags:
 def sort_keys(fields: list[Field]) -> list[Field]:
     """Choose the most varied fields."""
     keys = [field for field in fields if not field.is_long and field.filled_share]
-    return sorted(keys, key=lambda field: -field.entropy * field.filled_share)[:_SORT_KEYS]
+    return sorted(keys, key=lambda field: -field.entropy * field.filled_share)[:SORT_KEYS]
 
 
 def sorted_by(key: Field, by_text: Ints) -> Ints:
@@ -148,15 +163,9 @@ def sorted_by(key: Field, by_text: Ints) -> Ints:
     return np.sort(key.value[by_text].astype(np.int64) << 32 | np.arange(len(by_text)))
 
 
-def _by_key(key: Field, by_text: Ints, wanted: Flags, effort: Effort) -> list[Rule]:
-    """Make the rules of one of the most varied fields."""
-    order = by_text[sorted_by(key, by_text) & 2**32 - 1]
-    rules: list[Rule] = [partial(_window(order[key.counts[0] :], len(order)), reach=_REACH)]
-    if key.is_text and key.counts[1:].max() > _FREQUENT:
-        first = order[np.cumsum(key.counts) - key.counts]
-        values = index_for(key.trigrams, np.flatnonzero(wanted[first]))
-        rules.append(partial(_by_value, key, first, values, effort))
-    return rules
+def _listed(found: Ints) -> tuple[Ints, Ints]:
+    """Per pair that a rule has found, the place of its record and the other record."""
+    return np.nonzero(found >= 0)[0], found[found >= 0]
 
 
 def _window(order: Ints, size: int) -> Callable[..., Ints]:

@@ -139,11 +139,14 @@ def build_corpus(text: pa.Table, kinds: Mapping[str, str], executor: Executor, s
     return replace(corpus, whole=(brief, ngrams, words))
 
 
-def with_postings(corpus: Corpus, executor: Executor, seconds: float) -> Corpus:
-    """Store the indexes in which all records can search. Otherwise each process builds what it needs."""
-    task = corpus, executor.array_store(seconds)
-    indexes = executor.map(_post, task, (NGRAM, WORDS), activity="indexing records", seconds=seconds)
-    return replace(corpus, whole=(corpus.whole[0], *indexes))
+def with_postings(corpus: Corpus, ngrams: Sequence[int], executor: Executor, seconds: float) -> Corpus:
+    """Store the indexes of ``NGRAM``, ``WORDS`` or both. Otherwise each process builds what it needs."""
+    task, (brief, letters, words) = (corpus, executor.array_store(seconds)), corpus.whole
+    stored = executor.map(_post, task, ngrams, activity="indexing records", seconds=seconds)
+    indexes = {NGRAM: letters, WORDS: words} | dict(zip(ngrams, stored, strict=True))
+    indexed = replace(corpus, whole=(brief, *indexes.values()))
+    vars(indexed).update(vars(corpus) | vars(indexed))  # its cached properties still hold
+    return indexed
 
 
 def update_corpus(earlier: Corpus, text: pa.Table, position: Ints, store: ArrayStore) -> Corpus | None:

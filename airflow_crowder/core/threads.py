@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
 from itertools import islice
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar, overload
 
 import pyarrow as pa
 from threadpoolctl import ThreadpoolController
@@ -71,6 +71,12 @@ class shared_property(cached_property[Result]):
 
     The standard one makes all objects take turns in Python 3.11, and from 3.12 on lets every thread compute it.
     """
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+
+    @overload
+    def __get__(self, instance: object, owner: type | None = None) -> Result: ...
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from airflow_crowder.blocking.schemes import ALL_RULES, Scheme
 from airflow_crowder.comparison.corpus import Column, Corpus
 from airflow_crowder.core.array_store import InMemoryArrays
 from airflow_crowder.core.pairs import Pairs
@@ -20,7 +21,8 @@ def to_parts(found: Comparisons) -> Parts:
     pairs |= {"weight": found.weight, "letters": found.letters, "identical": found.identical}
     notes = {name: values.tolist() for name, values in found.parameters.statistics._asdict().items()} | {
         "network": found.parameters.network,
-        "floor": found.parameters.floor,
+        "floor": found.parameters.scheme.floor,
+        "rules": list(found.parameters.scheme.rules),
         "spread": found.parameters.spread,
         "centres": features.centres,
         "lengths": features.levels.lengths,
@@ -47,9 +49,8 @@ def from_parts(parts: Parts) -> Comparisons:
     # Release 0.1.0 stored no statistics. Its pairs keep their prior until the table changes.
     chosen, fields, table = (np.array(notes.get(name, []), np.float32) for name in Statistics._fields)
     statistics = Statistics(chosen.astype(int), fields, table)
-    fitted = Parameters(
-        statistics, np.array(notes["spread"]), notes.get("network", ""), notes.get("floor", 0)
-    )
+    scheme = Scheme(tuple(notes.get("rules", ())), notes["floor"]) if notes.get("floor") else ALL_RULES
+    fitted = Parameters(statistics, np.array(notes["spread"]), notes.get("network", ""), scheme)
     levels, context = Levels(parts["measures"], notes["lengths"]), list(parts["context"][0].read().values())
     features = Features(levels, row, fitted.spread, np.array(notes["centres"]), context)
     corpus = Corpus(list(map(Column._make, notes["columns"])), parts["values"], parts["whole"])

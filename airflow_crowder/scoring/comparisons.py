@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit, logit
 
+from airflow_crowder.blocking.schemes import ALL_RULES
 from airflow_crowder.comparison.corpus import (
     SECONDS_PER_PASS,
     Corpus,
     build_corpus,
     update_corpus,
-    with_postings,
 )
 from airflow_crowder.core.arrays import Flags, Floats, Ints
 from airflow_crowder.core.constraints import Constraints
@@ -78,8 +78,8 @@ def compare(
     )
     work = work if scored else work.with_partners(executor, seconds)
     fitted = None if (wide := not scored and work.is_small_but_wide) else work.fit(own, executor, seconds)
-    if not scored and not (fitted and fitted.floor):
-        work = replace(work.with_mutual_partners(), corpus=with_postings(corpus, executor, seconds))
+    if not scored:
+        work = work.ready_for(fitted.scheme if fitted else ALL_RULES, executor, seconds)
     if wide:
         own = work.candidates.of(work.candidates.rows)
         fitted = work.fit_to_all(own, executor, seconds)

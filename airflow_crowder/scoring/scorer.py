@@ -15,13 +15,14 @@ from airflow_crowder.blocking.candidates import (
     FAST,
     SCREEN_COSINE,
     SCREENED,
-    SEARCHES,
+    SEARCHED_TERMS,
     THOROUGH,
     Candidates,
     Effort,
 )
+from airflow_crowder.blocking.schemes import ALL_RULES, Scheme, cheapest_rules
 from airflow_crowder.blocking.shared_words import Partners, find_partners
-from airflow_crowder.comparison.corpus import Corpus
+from airflow_crowder.comparison.corpus import Corpus, with_postings
 from airflow_crowder.comparison.field import Field
 from airflow_crowder.comparison.names import SwappedNames
 from airflow_crowder.comparison.vectors import WHOLE, ComparisonVectors, compare_pairs, union
@@ -60,7 +61,7 @@ class Parameters(NamedTuple):
     statistics: Statistics
     spread: Floats  # per measure, the prior standard deviation of the weight that answers give it
     network: str  # the digest of the weights that scored the pairs
-    floor: float = 0  # as in ``Candidates.with_letters``
+    scheme: Scheme = ALL_RULES
 
 
 class Scores(NamedTuple):
@@ -128,12 +129,12 @@ class Scorer(PickledWithoutCache):
     def names(self) -> SwappedNames:
         return SwappedNames(self.corpus.fields)
 
-    def compare(self, part: Part, floor: float = 0, only: Ints | None = None) -> ComparisonVectors:
+    def compare(self, part: Part, scheme: Scheme = ALL_RULES, only: Ints | None = None) -> ComparisonVectors:
         """Find and compare the pairs of one part, in all fields or ``only`` in some."""
         pairs, letters = (
             (part, None)
             if isinstance(part, Pairs)
-            else self.candidates.with_letters(self.rows_of(part), floor)
+            else self.candidates.with_letters(self.rows_of(part), scheme)
         )
         return compare_pairs(self.corpus.whole_record, self.names, pairs, letters, only)
 
@@ -154,19 +155,27 @@ class Scorer(PickledWithoutCache):
         mutual = Partners(**self.partners.read()).mutual(self.wanted)
         return replace(self, partners=self.store.put("partners", mutual._asdict()))
 
+    def ready_for(self, scheme: Scheme, executor: Executor, seconds: float) -> "Scorer":
+        """Store what all records need to find their candidates by this scheme."""
+        ready = self if scheme.floor else self.with_mutual_partners()
+        ngrams = [ngram for rule, ngram in SEARCHED_TERMS.items() if rule in scheme.rules]
+        return (
+            replace(ready, corpus=with_postings(self.corpus, ngrams, executor, seconds)) if ngrams else ready
+        )
+
     def fit(self, own: Pairs | None, executor: Executor, seconds: float) -> Parameters | None:
         """Fit the parameters to a sample. Returns None if there is only one part, which then fits them itself."""
         if (count := len(self._parts(own))) == 1:
             return None
         sampled = partial(executor.map, activity="sampling pairs", seconds=seconds)
         if own:
-            found = sampled(Scorer.compare, self, [own[::count]])
+            found, fit = sampled(Scorer.compare, self, [own[::count]]), _fit_to_own
         else:
-            searched = np.hstack(list(sampled(_search_sample, self, range(SEARCHES))))
-            parts = np.array_split(np.arange(len(searched)), _SAMPLE_PARTS)
-            found = sampled(_compare_sample, self, [(part, searched[part]) for part in parts])
-        searches_slowly = self.partners and len(self.wanted) > _SLOW_SEARCH * LARGE_TABLE
-        fit = _fit_to_own if own else _fit_with_floor if searches_slowly else _fit_to_sample
+            searched = list(sampled(_search_sample, self, ALL_RULES.rules))
+            parts = np.array_split(np.arange(len(searched[0])), _SAMPLE_PARTS)
+            found = sampled(_compare_sample, self, [(at, [some[at] for some in searched]) for at in parts])
+            searches_slowly = self.partners and len(self.wanted) > _SLOW_SEARCH * LARGE_TABLE
+            fit = partial(_fit_with_scheme, searched=searched) if searches_slowly else _fit_to_sample
         [fitted] = executor.map(fit, self, [union(list(found))], activity="weighing fields", seconds=seconds)
         return fitted
 
@@ -221,7 +230,7 @@ def _search_sample(scorer: Scorer, number: int) -> Ints:
     return scorer.sample.searched(number)
 
 
-def _compare_sample(scorer: Scorer, task: tuple[Ints, Ints]) -> ComparisonVectors:
+def _compare_sample(scorer: Scorer, task: tuple[Ints, list[Ints]]) -> ComparisonVectors:
     part, searched = task
     found = scorer.sample.with_letters(scorer.sample.rows[part], searched=searched)
     return compare_pairs(scorer.corpus.whole_record, scorer.names, *found)
@@ -235,18 +244,27 @@ def _fit_to_sample(scorer: Scorer, vectors: ComparisonVectors) -> Parameters:
     return _fit(scorer, vectors, scorer.sample.rows)
 
 
-def _fit_with_floor(scorer: Scorer, vectors: ComparisonVectors) -> Parameters:
-    """Also set a ``floor`` in place of the searches, if the sample shows that this loses hardly any match."""
+def _fit_with_scheme(scorer: Scorer, vectors: ComparisonVectors, searched: Sequence[Ints]) -> Parameters:
+    """Also choose a cheaper scheme, if the sample shows that it loses hardly any match.
+
+    :param searched: What each rule has found for the sample.
+    """
     fitted = _fit_to_sample(scorer, vectors)
     weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
     if not len(likely := vectors.pairs[weight > 0]):
         return fitted
+    rows = scorer.sample.rows
     cosines = vectors.measure(WHOLE, "letters")
     least = np.quantile(cosines, _BELOW_FLOOR, weights=expit(weight), method="inverted_cdf")
     floor = float(least.clip(1e-6, SCREEN_COSINE))
-    found = scorer.sample.of(scorer.sample.rows, floor)
-    lost = (found.find(likely) < 0).sum() + 1  # one more, since a sample with few matches shows little
-    return fitted._replace(floor=floor) if lost <= _MOST_LOST * len(likely) else fitted
+    missed = scorer.sample.of(rows, Scheme((), floor)).find(likely) < 0
+    passes = cosines[weight > 0][missed] >= floor
+    finds = [
+        passes & np.isin(likely.codes[missed], Pairs.between(likely.size, rows[:, None], found).codes)
+        for found in searched
+    ]
+    rules = cheapest_rules(finds, _MOST_LOST * len(likely) - 1)  # one less, since few matches show little
+    return fitted if rules is None else fitted._replace(scheme=Scheme(rules, floor))
 
 
 def _fit(scorer: Scorer, vectors: ComparisonVectors, rows: Ints) -> Parameters:
@@ -266,7 +284,7 @@ def _fit(scorer: Scorer, vectors: ComparisonVectors, rows: Ints) -> Parameters:
 
 def _score(scorer: Scorer, task: tuple[Part, Parameters | None]) -> ScoredPart:
     part, fitted = task
-    vectors = scorer.compare(part, fitted.floor if fitted else 0)
+    vectors = scorer.compare(part, fitted.scheme if fitted else ALL_RULES)
     fitted, pairs = fitted or _fit(scorer, vectors, scorer.rows_of(part)), vectors.pairs
     weight, kept = weigh(scorer.corpus.fields, vectors, fitted.statistics), np.ones(len(pairs), bool)
     if scorer.prunes_hard and not isinstance(part, Pairs):

@@ -10,7 +10,9 @@ import numpy as np
 from numba import int32, int64, uint64
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints, read_only
+from airflow_crowder.core.executor import spans
 from airflow_crowder.core.kernel import borrowing, compiled, prefetch
+from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.terms import (
     Bag,
     Terms,
@@ -25,6 +27,7 @@ from airflow_crowder.text.terms import (
 
 _POSTINGS_PER_ROW, _FEW_POSTINGS = 3000, 600
 ALL_TERMS = 2**30
+_ROWS_AT_ONCE, _SECONDS_PER_ROW = 50_000, 5e-7
 _LANES = 32  # a loop over a multiple of this runs in vector instructions alone
 
 
@@ -82,7 +85,11 @@ def index_for(
     :param enough: As in ``Index.nearest``, if all searches will have it.
     """
     size, listed, bag = len(terms.inverse_norms), np.zeros(len(terms.frequencies), bool), empty_bag(terms)
-    _mark_searched(listed, terms, rows.astype(np.int32), enough, bag)
+
+    def mark(span: slice) -> None:
+        _mark_searched(listed, terms, rows[span].astype(np.int32), enough, empty_bag(terms))
+
+    list(threaded(mark, spans(len(rows), _ROWS_AT_ONCE), len(rows) * _SECONDS_PER_ROW))
     lengths, start = terms.frequencies * listed, np.zeros(len(listed) + 1, np.uint32)
     np.cumsum(lengths.view(np.uint32), dtype=np.uint32, out=start[1:])
     if start[-1] != lengths.sum(dtype=np.int64):

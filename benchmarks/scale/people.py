@@ -34,7 +34,8 @@ def table_of(entries: Callable[[random.Random], Iterator[Row]], count: int, seed
     return table.take(order).add_column(0, "id", pa.array(map(str, range(count))))
 
 
-def person_entries(rng: random.Random) -> Iterator[Row]:
+def person_entries(rng: random.Random, typos: float = 0.07) -> Iterator[Row]:
+    """Yield rows without end, each with its true ``entity``. ``typos`` is the share of the cells that have one."""
     given, family = zipf_names(rng, 5000, 8), zipf_names(rng, 150_000, 12)
     street, town = zipf_names(rng, 30_000, 20), zipf_names(rng, 3000, 2)
     districts: dict[str, int] = {}
@@ -68,7 +69,7 @@ def person_entries(rng: random.Random) -> Iterator[Row]:
                     )
                     for chance, change in changes:
                         seen |= change() if rng.random() < chance else {}
-                yield {"entity": str(entity), **_as_entered(seen, rng)}
+                yield {"entity": str(entity), **_as_entered(seen, rng, typos)}
 
 
 def zipf_names(rng: random.Random, count: int, flatness: int) -> Callable[[], str]:
@@ -82,7 +83,7 @@ def zipf_names(rng: random.Random, count: int, flatness: int) -> Callable[[], st
     return lambda: rng.choices(known, cum_weights=weights)[0]
 
 
-def _as_entered(person: Row, rng: random.Random) -> Row:
+def _as_entered(person: Row, rng: random.Random, typos: float) -> Row:
     if rng.random() < 0.3:
         street, _, kind = person["address"].rpartition(" ")
         person["address"] = f"{street} {STREET_KINDS[kind]}"
@@ -92,9 +93,9 @@ def _as_entered(person: Row, rng: random.Random) -> Row:
         person["given"], person["surname"] = person["surname"], person["given"]
     for field, text in person.items():
         luck = rng.random()
-        if luck < 0.07:
+        if luck < typos:
             person[field] = mistyped(text, rng)
-        elif luck < (0.25 if field == "phone" else 0.11):
+        elif luck < typos + (0.18 if field == "phone" else 0.04):
             person[field] = ""
     return person
 

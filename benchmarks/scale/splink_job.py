@@ -78,6 +78,7 @@ SETUPS = {
         0.5,
     ),
 }
+SETUPS["mistyped"] = SETUPS["people"]
 
 
 def main(shape: str, records: str, entities: str) -> None:

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -17,7 +18,11 @@ from benchmarks.accuracy.master_data import retyped
 from benchmarks.scale.companies import company_entries
 from benchmarks.scale.people import people, person_entries, table_of
 
-SHAPES = {"people": person_entries, "companies": company_entries}
+SHAPES = {
+    "people": person_entries,
+    "companies": company_entries,
+    "mistyped": partial(person_entries, typos=0.25),
+}
 
 
 def write_table(folder: Path, shape: str, size: int) -> None:
