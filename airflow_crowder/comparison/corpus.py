@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -156,24 +157,29 @@ def update_corpus(earlier: Corpus, text: pa.Table, position: Ints, store: ArrayS
 
     :param position: Per record of ``text``, its position in ``earlier``, or -1 if it is new or has changed.
     """
-    new, origin = np.flatnonzero(position < 0), origin_of(text)
+    new, origin, seconds = np.flatnonzero(position < 0), origin_of(text), len(text) * SECONDS_PER_PASS
 
-    def updated(number: int) -> tuple[Field, ArrayHandle] | None:
+    def updated(number: int) -> Field | None:
         column = earlier.columns[number]
         kind, cells = field_class(column.kind), text[column.name]
         added = cleaned(kind, cells_at(cells, new), origin.take(new), column.cell_format)
         field = kind(Values(**earlier.values[number].read()).updated(position, added))
-        if (format_of(kind, cells, origin), field.layout) != (column.cell_format, column.layout):
-            return None
-        return field, store.put("values", field.values._asdict())
+        stands = (format_of(kind, cells, origin), field.layout) == (column.cell_format, column.layout)
+        return field if stands else None
 
-    found = list(filter(None, threaded(updated, range(len(earlier.columns)), len(text) * SECONDS_PER_PASS)))
-    if len(found) < len(earlier.columns):
+    fields = list(filter(None, threaded(updated, range(len(earlier.columns)), seconds)))
+    if len(fields) < len(earlier.columns):
         return None
-    fields, values = zip(*found, strict=True)
-    brief = _updated(earlier.brief, position, joined(brief_fields(fields), new))
-    whole = store.put("brief", brief._asdict()), *map(store.share, earlier.whole[1:])
-    return Corpus(earlier.columns, values, whole)
+
+    def put_brief() -> ArrayHandle:
+        return store.put(
+            "brief", _updated(earlier.brief, position, joined(brief_fields(fields), new))._asdict()
+        )
+
+    writes: list[Callable[[], ArrayHandle]] = [put_brief]
+    writes += [partial(store.put, "values", field.values._asdict()) for field in fields]
+    brief, *values = threaded(call, writes, seconds)
+    return Corpus(earlier.columns, values, (brief, *map(store.share, earlier.whole[1:])))
 
 
 def _clean(

@@ -77,6 +77,8 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
     arrangement = digest(content, records.index["row"].to_numpy().tobytes())
     if previous and not renaming and arrangement == state.records:
         records = previous
+    else:
+        known_rows = meanwhile(partial(identified.known_rows, records.index))
     parts, state = intake.with_labels_and_fields(resources, state, records)
     state = replace(
         state,
@@ -96,8 +98,6 @@ def load_table(resources: Resources, accept: str | None) -> Summary:
         summary = _differences(previous, records, position)
     new = {} if records is previous else {"index": records.index, "text": records.text}
     parts |= new
-    if new:
-        known_rows = meanwhile(partial(identified.known_rows, records.index))
     if state.compared != base.state.compared:
         earlier = None
         if previous and settings == base.state.compared_under:

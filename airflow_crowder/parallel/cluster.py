@@ -180,8 +180,9 @@ def _first_places(client: "Client") -> Iterator[list[str] | None]:
     with the shared input, from which the others steal once a second.
     """
     threads = client.nthreads()
-    turns = range(2 * max(threads.values(), default=0))
-    yield from ([worker] for turn in turns for worker, count in threads.items() if turn < 2 * count)
+    turns = range(max(threads.values(), default=0))
+    places = [[worker] for turn in turns for worker, count in threads.items() if turn < count]
+    yield from places + places[::-1]  # the largest parts come first
     yield from repeat(None)
 
 

@@ -14,6 +14,8 @@ from airflow_crowder.core.executor import spans
 from airflow_crowder.core.kernel import borrowing, compiled, prefetch
 from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.terms import (
+    ROWS_AT_ONCE,
+    SECONDS_PER_ROW,
     Bag,
     Terms,
     bucket,
@@ -27,7 +29,6 @@ from airflow_crowder.text.terms import (
 
 _POSTINGS_PER_ROW, _FEW_POSTINGS = 3000, 600
 ALL_TERMS = 2**30
-_ROWS_AT_ONCE, _SECONDS_PER_ROW = 50_000, 5e-7
 _LANES = 32  # a loop over a multiple of this runs in vector instructions alone
 
 
@@ -89,7 +90,7 @@ def index_for(
     def mark(span: slice) -> None:
         _mark_searched(listed, terms, rows[span].astype(np.int32), enough, empty_bag(terms))
 
-    list(threaded(mark, spans(len(rows), _ROWS_AT_ONCE), len(rows) * _SECONDS_PER_ROW))
+    list(threaded(mark, spans(len(rows), ROWS_AT_ONCE), len(rows) * SECONDS_PER_ROW))
     lengths, start = terms.frequencies * listed, np.zeros(len(listed) + 1, np.uint32)
     np.cumsum(lengths.view(np.uint32), dtype=np.uint32, out=start[1:])
     if start[-1] != lengths.sum(dtype=np.int64):

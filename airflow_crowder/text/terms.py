@@ -12,7 +12,9 @@ from numba import int64, uint64
 from scipy.sparse import csr_array
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints
+from airflow_crowder.core.executor import spans
 from airflow_crowder.core.kernel import borrowing, compiled, prefetch, spliced, trailing_zeros
+from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.strings import SPACE, Bytes, Texts, as_bytes
 
 WORDS = 0
@@ -21,6 +23,7 @@ _CODE_BITS = 52
 _SCATTER, _STEP = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
 _OPENING, _CLOSING = b"^$"
 _AHEAD, RUN = 8, 8
+ROWS_AT_ONCE, SECONDS_PER_ROW = 50_000, 4e-7  # when threads share the reading of texts
 _LANES = 8  # a loop over a multiple of this runs in vector instructions alone
 
 Overlap = tuple[Floats, Floats]
@@ -57,7 +60,7 @@ class Terms(NamedTuple):
         start, content = as_bytes(texts)
         max_terms, norms = _max_terms(start), np.empty(len(start) - 1, np.float32)
         terms = self._replace(texts=(start, content), max_terms=max_terms, inverse_norms=norms)
-        _count(terms, np.arange(len(norms)), 0, empty_bag(terms), empty_run(terms))
+        _weigh(terms, np.arange(len(norms)))
         return terms
 
     def vectors(self, rows: Ints | None = None, only: Ints | None = None) -> tuple[csr_array, Ints]:
@@ -115,8 +118,16 @@ def terms_of(texts: Texts, ngram: int, earlier: Counts | None = None, origin: In
     squared_idfs = np.log((count + 100) / np.arange(1, count + 2, dtype=np.float32)) ** 2
     shift = _CODE_BITS + 1 - len(frequencies).bit_length()
     terms = Terms((start, content), ngram, max_terms, shift, frequencies, squared_idfs, norms)
-    _count(terms, new := np.flatnonzero(origin < 0), len(new), empty_bag(terms), empty_run(terms))
+    _read(terms, new := np.flatnonzero(origin < 0), False, empty_bag(terms), empty_run(terms))
+    _weigh(terms, new)
     return terms
+
+
+def _weigh(terms: Terms, rows: Ints) -> None:
+    def some(span: slice) -> None:
+        _read(terms, rows[span], True, empty_bag(terms), empty_run(terms))
+
+    list(threaded(some, spans(len(rows), ROWS_AT_ONCE), len(rows) * SECONDS_PER_ROW))
 
 
 def _max_terms(start: Ints) -> int:
@@ -253,22 +264,20 @@ def _slot(bag: Bag, base: int, bits: int, code: int) -> int:
 
 
 @compiled
-def _count(terms: Terms, rows: Ints, counted: int, bag: Bag, run: Run) -> None:
-    """Add so many of ``rows`` to the frequencies, and then compute the norms of all."""
-    for weighs in (False, True):  # one loop for both passes, so that `fill_run` is compiled once
-        stop = len(rows) if weighs else counted
-        for first in range(0, stop, RUN):
-            some = rows[first : min(first + RUN, stop)]
-            size = fill_run(run, bag, terms, some)
-            if not weighs:
-                for at in range(size):
-                    terms.frequencies[bucket(terms, run.codes[uint64(at)])] += 1
-                continue
-            for number in range(len(some)):
-                total = 0.0
-                for at in range(run.start[number], run.start[number + 1]):
-                    total += squared_idf(terms, run.codes[uint64(at)])
-                terms.inverse_norms[some[number]] = 1 / np.sqrt(total) if total else 0
+def _read(terms: Terms, rows: Ints, weighs: bool, bag: Bag, run: Run) -> None:
+    """Add ``rows`` to the frequencies, or compute their norms. As one kernel, they compile ``fill_run`` once."""
+    for first in range(0, len(rows), RUN):
+        some = rows[first : first + RUN]
+        size = fill_run(run, bag, terms, some)
+        if not weighs:
+            for at in range(size):
+                terms.frequencies[bucket(terms, run.codes[uint64(at)])] += 1
+            continue
+        for number in range(len(some)):
+            total = 0.0
+            for at in range(run.start[number], run.start[number + 1]):
+                total += squared_idf(terms, run.codes[uint64(at)])
+            terms.inverse_norms[some[number]] = 1 / np.sqrt(total) if total else 0
 
 
 @compiled

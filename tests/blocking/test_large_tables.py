@@ -1,16 +1,18 @@
-"""Blocking by shared words, when it replaces the searches, and tables that are compared in parts."""
+"""Blocking by shared words, the rules that a sample adds to it, and tables that are compared in parts."""
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from airflow_crowder.blocking import shared_words
+from airflow_crowder.blocking.schemes import ALL_RULES, BY_LETTERS, BY_ORDER, BY_WORDS, cheapest_rules
 from airflow_crowder.comparison.corpus import build_corpus, update_corpus
 from airflow_crowder.core.array_store import IN_MEMORY
 from airflow_crowder.core.constraints import Constraints
 from airflow_crowder.core.executor import IN_PROCESS
+from airflow_crowder.presets.stored import from_parts, to_parts
 from airflow_crowder.scoring import scorer
-from airflow_crowder.scoring.comparisons import compare
+from airflow_crowder.scoring.comparisons import compare, update
 from benchmarks.scale.people import people
 
 PEOPLE = people(2000)
@@ -22,12 +24,16 @@ KINDS |= {"city": "area", "postcode": "postcode"}
 def partners(table, kinds=KINDS, wanted=None):
     wanted = np.ones(len(table), bool) if wanted is None else wanted
     handle = shared_words.find_partners(build_corpus(table, kinds, IN_PROCESS, 0), wanted, IN_PROCESS, 0)
-    return set(zip(*shared_words.Partners(**handle.read()).of(np.arange(len(table))), strict=True))
+    mutual = shared_words.Partners(**handle.read()).mutual(wanted)
+    return set(zip(*mutual.of(np.arange(len(table))), strict=True))
 
 
 def compared(table, kinds=KINDS):
-    free = Constraints(np.full(len(table), -1, np.int32), np.empty((len(table), 0), np.int32))
-    return compare(table, kinds, free, None, IN_PROCESS)
+    return compare(table, kinds, Constraints.none(len(table)), None, IN_PROCESS)
+
+
+def random_names(count):
+    return list(map("".join, np.random.default_rng(0).choice([*"abcdefghiklmnoprstu"], (count, 24))))
 
 
 @pytest.fixture
@@ -58,18 +64,45 @@ def test_many_copies_of_a_record_have_a_bounded_number_of_partners():
 
 def test_shared_words_replace_the_searches_where_they_find_the_matches(large):
     found = compared(PEOPLE)
-    assert found.parameters.floor > 0
+    assert found.parameters.scheme.rules == ()
     true = (np.unique_counts(ENTITY).counts ** 2).sum() // 2 - len(ENTITY) // 2
     assert (ENTITY[found.pairs.left] == ENTITY[found.pairs.right]).sum() > 0.95 * true
 
 
 def test_a_table_whose_duplicates_share_no_word_is_still_searched(large):
-    names = [
-        "".join(letters) for letters in np.random.default_rng(0).choice([*"abcdefghiklmnoprstu"], (800, 24))
-    ]
+    names = random_names(800)
     found = compared(pa.table({"name": names + [f"z{name[1:]}" for name in names]}), {"name": "text"})
-    assert found.parameters.floor == 0
+    assert found.parameters.scheme.rules == (BY_LETTERS,)
     assert (found.pairs.right - found.pairs.left == len(names)).sum() == len(names)
+
+
+def test_an_update_finds_the_new_records_matches_by_the_stored_scheme(large):
+    names = random_names(800)
+    table = pa.table({"name": names + [f"z{name[1:]}" for name in names]})
+    earlier = from_parts(to_parts(compared(table[:1500], {"name": "text"})))
+    assert earlier.parameters.scheme.rules == (BY_LETTERS,)
+    position = np.append(np.arange(1500), np.full(100, -1))
+    pairs = update(earlier, position, table, Constraints.none(len(table)), IN_PROCESS).pairs
+    assert (pairs.right - pairs.left == len(names)).sum() == len(names)
+
+
+def test_a_sample_without_likely_matches_keeps_all_rules(large):
+    assert compared(pa.table({"name": random_names(1600)}), {"name": "text"}).parameters.scheme == ALL_RULES
+
+
+@pytest.mark.parametrize(
+    ("found", "may_lose", "expected"),
+    [
+        ({BY_LETTERS: "1111", BY_ORDER: "1110"}, 4, ()),
+        ({BY_LETTERS: "1111", BY_ORDER: "1110"}, 1, (BY_ORDER,)),
+        ({BY_LETTERS: "1111", BY_ORDER: "1110"}, 0, (BY_LETTERS,)),
+        ({BY_LETTERS: "0011", BY_WORDS: "0011", BY_ORDER: "1100"}, 0, (BY_WORDS, BY_ORDER)),
+        ({BY_LETTERS: "0011"}, 1, None),
+    ],
+)
+def test_the_cheapest_rules_that_lose_few_enough_pairs_are_chosen(found, may_lose, expected):
+    finds = [np.array([*found.get(rule, "0000")]) == "1" for rule in ALL_RULES.rules]
+    assert cheapest_rules(finds, may_lose) == expected
 
 
 def test_a_wide_table_comes_out_the_same_in_parts(monkeypatch):
