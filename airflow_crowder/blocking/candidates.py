@@ -126,19 +126,18 @@ class Candidates:
         return self._made[numbers]
 
     def _rule(self, number: int) -> Rule:
-        corpus, by_text = self._corpus, self._corpus.brief.order
+        corpus, effort = self._corpus, self._effort
         if number in SEARCHED_TERMS:
-            count, enough = self._effort.by_letters if number == BY_LETTERS else self._effort.by_words
+            count, enough = effort.by_letters if number == BY_LETTERS else effort.by_words
             index = corpus.index(SEARCHED_TERMS[number], self.rows, enough)
             return partial(index.nearest, count=count, exclusive=self._constraints.source, enough=enough)
-        key = next(iter(sort_keys(corpus.fields)[(number - BY_ORDER) % SORT_KEYS :]), None)
-        if key and number < BY_VALUE:
-            order = by_text[sorted_by(key, by_text) & 2**32 - 1]
-            return partial(_window(order[key.counts[0] :], len(order)), reach=_REACH)
-        if key and key.is_text and key.counts[1:].max() > _FREQUENT:
-            first = by_text[sorted_by(key, by_text)[np.cumsum(key.counts) - key.counts] & 2**32 - 1]
+        keys, by_text = dict(enumerate(sort_keys(corpus.fields))), corpus.brief.order
+        if key := keys.get(number - BY_ORDER):
+            return partial(_window(_in_order(key, by_text)[key.counts[0] :], len(by_text)), reach=_REACH)
+        if (key := keys.get(number - BY_VALUE)) and key.is_text and key.counts[1:].max() > _FREQUENT:
+            first = _in_order(key, by_text)[np.cumsum(key.counts) - key.counts]
             values = index_for(key.trigrams, np.flatnonzero(self._wanted[first]))
-            return partial(_by_value, key, first, values, self._effort)
+            return partial(_by_value, key, first, values, effort)
         return lambda rows: np.empty((len(rows), 0), np.int32)
 
 
@@ -152,15 +151,20 @@ def screened(row: Ints, cosine: Floats, best: int) -> Flags:
 
 
 def sort_keys(fields: list[Field]) -> list[Field]:
-    """Choose the most varied fields."""
+    """Choose the most varied fields. They keep their order, so that a stored rule stays with its field."""
     keys = [field for field in fields if not field.is_long and field.filled_share]
-    return sorted(keys, key=lambda field: -field.entropy * field.filled_share)[:SORT_KEYS]
+    best = sorted(keys, key=lambda field: -field.entropy * field.filled_share)[:SORT_KEYS]
+    return [field for field in keys if field in best]
 
 
 def sorted_by(key: Field, by_text: Ints) -> Ints:
     """Return a sorted number per record: its value in the high 32 bits, and its place in ``by_text`` below."""
     # That sorts stably, and much faster than `argsort`.
     return np.sort(key.value[by_text].astype(np.int64) << 32 | np.arange(len(by_text)))
+
+
+def _in_order(key: Field, by_text: Ints) -> Ints:
+    return by_text[sorted_by(key, by_text) & 2**32 - 1]
 
 
 def _listed(found: Ints) -> tuple[Ints, Ints]:

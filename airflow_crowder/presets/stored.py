@@ -49,7 +49,7 @@ def from_parts(parts: Parts) -> Comparisons:
     # Release 0.1.0 stored no statistics. Its pairs keep their prior until the table changes.
     chosen, fields, table = (np.array(notes.get(name, []), np.float32) for name in Statistics._fields)
     statistics = Statistics(chosen.astype(int), fields, table)
-    scheme = Scheme(tuple(notes.get("rules", ())), notes["floor"]) if notes.get("floor") else ALL_RULES
+    scheme = Scheme(tuple(notes["rules"]), notes["floor"]) if "rules" in notes else ALL_RULES
     fitted = Parameters(statistics, np.array(notes["spread"]), notes.get("network", ""), scheme)
     levels, context = Levels(parts["measures"], notes["lengths"]), list(parts["context"][0].read().values())
     features = Features(levels, row, fitted.spread, np.array(notes["centres"]), context)

@@ -159,9 +159,9 @@ class Scorer(PickledWithoutCache):
         """Store what all records need to find their candidates by this scheme."""
         ready = self if scheme.floor else self.with_mutual_partners()
         ngrams = [ngram for rule, ngram in SEARCHED_TERMS.items() if rule in scheme.rules]
-        return (
-            replace(ready, corpus=with_postings(self.corpus, ngrams, executor, seconds)) if ngrams else ready
-        )
+        if not ngrams:
+            return ready  # as the same object, whose cached properties the workers have
+        return replace(ready, corpus=with_postings(self.corpus, ngrams, executor, seconds))
 
     def fit(self, own: Pairs | None, executor: Executor, seconds: float) -> Parameters | None:
         """Fit the parameters to a sample. Returns None if there is only one part, which then fits them itself."""
@@ -253,8 +253,7 @@ def _fit_with_scheme(scorer: Scorer, vectors: ComparisonVectors, searched: Seque
     weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
     if not len(likely := vectors.pairs[weight > 0]):
         return fitted
-    rows = scorer.sample.rows
-    cosines = vectors.measure(WHOLE, "letters")
+    rows, cosines = scorer.sample.rows, vectors.measure(WHOLE, "letters")
     least = np.quantile(cosines, _BELOW_FLOOR, weights=expit(weight), method="inverted_cdf")
     floor = float(least.clip(1e-6, SCREEN_COSINE))
     missed = scorer.sample.of(rows, Scheme((), floor)).find(likely) < 0
