@@ -95,14 +95,15 @@ class Candidates:
         :param searched: What the scheme's rules find for these rows, if that is known.
         """
         size, effort, floor = len(self._wanted), self._effort, scheme.floor
-        listed = [_listed(self._beside(rows, 1 if floor else _REACH))]
-        listed += [self._partners.of(rows)] if self._partners else []
-        if floor:  # both records find these pairs, and one of them is enough
-            listed = [self._once(rows, *some) for some in listed]
         if searched is None:
             searched = [rule(rows) for rule in self._rules(scheme.rules)]
-        place, other = map(np.concatenate, zip(*listed, *map(_listed, searched), strict=True))
-        codes = distinct((place << 32 | other)[rows[place] != other])
+        found = np.hstack([self._beside(rows, 1 if floor else _REACH), *searched])
+        listed: list[tuple[Ints, Ints]] = [(np.nonzero(found >= 0)[0], found[found >= 0])]
+        listed += [self._partners.of(rows)] if self._partners else []
+        place, other = map(np.concatenate, zip(*listed, strict=True))
+        # Without rules both records find a pair, and one of them is enough.
+        once = (rows[place] < other) | ~self._wanted.take(other) if floor else rows[place] != other
+        codes = distinct((place << 32 | other)[once])
         place, other = codes >> 32, codes.astype(np.int32)
         own = rows[place]
         if not (allowed := self._constraints.allow(Pairs(size, own, other))).all():
@@ -113,10 +114,6 @@ class Candidates:
         passed = np.flatnonzero(screened(place, cosine, effort.screen) & (cosine >= floor))
         codes, first = np.unique(Pairs.between(size, own[passed], other[passed]).codes, return_index=True)
         return Pairs.from_codes(size, codes), (cosine[passed[first]], within[passed[first]])
-
-    def _once(self, rows: Ints, place: Ints, other: Ints) -> tuple[Ints, Ints]:
-        kept = np.flatnonzero((rows[place] < other) | ~self._wanted.take(other))
-        return place[kept], other[kept]
 
     def _rules(self, numbers: tuple[int, ...]) -> list[Rule]:
         with self._lock:
@@ -165,11 +162,6 @@ def sorted_by(key: Field, by_text: Ints) -> Ints:
 
 def _in_order(key: Field, by_text: Ints) -> Ints:
     return by_text[sorted_by(key, by_text) & 2**32 - 1]
-
-
-def _listed(found: Ints) -> tuple[Ints, Ints]:
-    """Per pair that a rule has found, the place of its record and the other record."""
-    return np.nonzero(found >= 0)[0], found[found >= 0]
 
 
 def _window(order: Ints, size: int) -> Callable[..., Ints]:

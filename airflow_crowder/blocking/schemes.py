@@ -18,24 +18,23 @@ class Scheme(NamedTuple):
     """The rules that add to a record's partners, and to the records beside it in the order of the texts."""
 
     rules: tuple[int, ...] = tuple(range(len(_COSTS)))
-    floor: float = 0  # the cosine that a pair's letters must have
+    floor: float = 0  # the cosine that a pair's letters must have; only a scheme without rules has one
 
 
 ALL_RULES = Scheme()
 
 
-def cheapest_rules(finds: Sequence[Flags], may_lose: float) -> tuple[int, ...] | None:
-    """Choose rules, greedily by the pairs that they add for their cost. Returns None if even all lose too many.
+def cheapest_rules(finds: Sequence[Flags], may_lose: float) -> tuple[int, ...]:
+    """Choose rules, greedily by the pairs that they add for their cost, until few enough are lost.
 
     :param finds: Per rule and pair, whether it finds that.
     """
     found, chosen = np.array(finds), list[int]()
+    found = found[:, found.any(axis=0)]
 
     def lost(rules: Sequence[int]) -> Flags:
         return found[list(rules)].sum(axis=0) == 0
 
-    if lost(ALL_RULES.rules).sum() > may_lose:
-        return None
     while (left := lost(chosen)).sum() > may_lose:
         chosen.append(int(np.argmax(found[:, left].sum(axis=1) / _COSTS)))
     for rule in chosen[::-1]:  # a dear rule may find all that the cheap ones before it did

@@ -54,9 +54,12 @@ class Partners(NamedTuple):
 
     def mutual(self, wanted: Flags) -> "Partners":
         """Give each ``wanted`` record its own partners and those that list it. Others get none."""
-        ours, theirs = np.flatnonzero(wanted.repeat(np.diff(self.start))), np.flatnonzero(wanted[self.other])
-        one, other = (self.start.searchsorted(at, "right") - 1 for at in (ours, theirs))
-        ends = np.append(one << 32 | self.other[ours], self.other[theirs].astype(np.int64) << 32 | other)
+        owner = np.arange(len(wanted), dtype=np.int32).repeat(np.diff(self.start))
+
+        def listed(one: Ints, other: Ints) -> Ints:
+            return one[kept := wanted[one]].astype(np.int64) << 32 | other[kept]
+
+        ends = np.append(listed(owner, self.other), listed(self.other, owner))
         return _partners(distinct(ends), len(wanted))
 
 

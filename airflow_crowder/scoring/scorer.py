@@ -251,19 +251,22 @@ def _fit_with_scheme(scorer: Scorer, vectors: ComparisonVectors, searched: Seque
     """
     fitted = _fit_to_sample(scorer, vectors)
     weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
-    if not len(likely := vectors.pairs[weight > 0]):
+    likely, sample = vectors.pairs[weight > 0], scorer.sample
+    if (
+        may_lose := _MOST_LOST * len(likely) - 1
+    ) < 0:  # one less, since a sample with few matches shows little
         return fitted
-    rows, cosines = scorer.sample.rows, vectors.measure(WHOLE, "letters")
+
+    def missed_by(scheme: Scheme) -> Ints:
+        return likely.codes[sample.of(sample.rows, scheme).find(likely) < 0]
+
+    cosines = vectors.measure(WHOLE, "letters")
     least = np.quantile(cosines, _BELOW_FLOOR, weights=expit(weight), method="inverted_cdf")
-    floor = float(least.clip(1e-6, SCREEN_COSINE))
-    missed = scorer.sample.of(rows, Scheme((), floor)).find(likely) < 0
-    passes = cosines[weight > 0][missed] >= floor
-    finds = [
-        passes & np.isin(likely.codes[missed], Pairs.between(likely.size, rows[:, None], found).codes)
-        for found in searched
-    ]
-    rules = cheapest_rules(finds, _MOST_LOST * len(likely) - 1)  # one less, since few matches show little
-    return fitted if rules is None else fitted._replace(scheme=Scheme(rules, floor))
+    if len(missed_by(scheme := Scheme((), float(least.clip(1e-6, SCREEN_COSINE))))) > may_lose:
+        missed, rows = missed_by(Scheme(())), sample.rows[:, None]
+        finds = [np.isin(missed, Pairs.between(likely.size, rows, found).codes) for found in searched]
+        scheme = Scheme(cheapest_rules(finds, may_lose))
+    return fitted._replace(scheme=scheme)
 
 
 def _fit(scorer: Scorer, vectors: ComparisonVectors, rows: Ints) -> Parameters:

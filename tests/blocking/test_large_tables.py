@@ -65,6 +65,7 @@ def test_many_copies_of_a_record_have_a_bounded_number_of_partners():
 def test_shared_words_replace_the_searches_where_they_find_the_matches(large):
     found = compared(PEOPLE)
     assert found.parameters.scheme.rules == ()
+    assert found.parameters.scheme.floor > 0
     true = (np.unique_counts(ENTITY).counts ** 2).sum() // 2 - len(ENTITY) // 2
     assert (ENTITY[found.pairs.left] == ENTITY[found.pairs.right]).sum() > 0.95 * true
 
@@ -72,7 +73,7 @@ def test_shared_words_replace_the_searches_where_they_find_the_matches(large):
 def test_a_table_whose_duplicates_share_no_word_is_still_searched(large):
     names = random_names(800)
     found = compared(pa.table({"name": names + [f"z{name[1:]}" for name in names]}), {"name": "text"})
-    assert found.parameters.scheme.rules == (BY_LETTERS,)
+    assert found.parameters.scheme == ((BY_LETTERS,), 0)
     assert (found.pairs.right - found.pairs.left == len(names)).sum() == len(names)
 
 
@@ -97,7 +98,7 @@ def test_a_sample_without_likely_matches_keeps_all_rules(large):
         ({BY_LETTERS: "1111", BY_ORDER: "1110"}, 1, (BY_ORDER,)),
         ({BY_LETTERS: "1111", BY_ORDER: "1110"}, 0, (BY_LETTERS,)),
         ({BY_LETTERS: "0011", BY_WORDS: "0011", BY_ORDER: "1100"}, 0, (BY_WORDS, BY_ORDER)),
-        ({BY_LETTERS: "0011"}, 1, None),
+        ({BY_LETTERS: "0011"}, 1, (BY_LETTERS,)),
     ],
 )
 def test_the_cheapest_rules_that_lose_few_enough_pairs_are_chosen(found, may_lose, expected):
