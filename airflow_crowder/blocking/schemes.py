@@ -1,4 +1,4 @@
-"""Blocking schemes: the few rules that find nearly all of a table's matches (Michelson and Knoblock, 2006)."""
+"""Blocking schemes: the few rules that find nearly all of a large table's matches."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
