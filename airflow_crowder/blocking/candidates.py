@@ -12,15 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from airflow_crowder.blocking.schemes import (
-    ALL_RULES,
-    BY_LETTERS,
-    BY_ORDER,
-    BY_VALUE,
-    BY_WORDS,
-    SORT_KEYS,
-    Scheme,
-)
 from airflow_crowder.blocking.shared_words import Partners, distinct
 from airflow_crowder.comparison.corpus import NGRAM, SECONDS_PER_PASS, Corpus
 from airflow_crowder.comparison.field import Field
@@ -31,6 +22,9 @@ from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.inverted_index import ALL_TERMS, Index, index_for
 from airflow_crowder.text.terms import WORDS, Overlap
 
+SORT_KEYS = 4
+BY_LETTERS, BY_WORDS, BY_ORDER, BY_VALUE = 0, 1, 2, 2 + SORT_KEYS
+"""The numbers of the rules, which are stored. The last two kinds have one for each sort key."""
 SEARCHED_TERMS = {BY_LETTERS: NGRAM, BY_WORDS: WORDS}
 """The rules that search among whole records, and the ``ngram`` of each one's index."""
 _REACH = 2
@@ -50,9 +44,17 @@ class Effort(NamedTuple):
     screen: int | None = None
 
 
+class Scheme(NamedTuple):
+    """The rules that add to a record's partners, and to the records beside it in the order of the texts."""
+
+    rules: tuple[int, ...]
+    floor: float = 0  # the cosine that a pair's letters must have; only a scheme without rules has one
+
+
 Rule = Callable[[Ints], Ints]
 """A blocking rule. It maps records to a (records, neighbours) array, filled up with -1."""
 
+ALL_RULES = Scheme(tuple(range(BY_VALUE + SORT_KEYS)))
 THOROUGH = Effort()
 SCREENED = Effort(screen=8)  # pairs that compete can match with less in common
 FAST = Effort((8, 5), (5, 2), (3, 2), screen=2)

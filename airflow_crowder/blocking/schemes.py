@@ -1,27 +1,41 @@
-"""Blocking schemes: the few rules that find nearly all of a large table's matches."""
+"""Chooses a large table's blocking scheme: the few rules that find nearly all of its sample's matches."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from airflow_crowder.core.arrays import Flags
+from airflow_crowder.blocking.candidates import ALL_RULES, SCREEN_COSINE, SORT_KEYS, Candidates, Scheme
+from airflow_crowder.core.arrays import Flags, Floats, Ints
+from airflow_crowder.core.pairs import Pairs
 
-SORT_KEYS = 4
-BY_LETTERS, BY_WORDS, BY_ORDER, BY_VALUE = 0, 1, 2, 2 + SORT_KEYS
-"""The numbers of the rules, which are stored. The last two kinds have one for each sort key."""
-# Roughly the microseconds per record that a rule takes, with the screening of what it finds.
+# The share of the expected matches that may lie below a floor, and that of the likely pairs lost in all.
+_BELOW_FLOOR, _MOST_LOST = 0.003, 0.015
+# Per rule, roughly the microseconds that it takes for a record, with the screening of what it finds.
 _COSTS = np.array([8, 5.5] + [1] * SORT_KEYS + [2.5] * SORT_KEYS)
 
 
-class Scheme(NamedTuple):
-    """The rules that add to a record's partners, and to the records beside it in the order of the texts."""
+def choose_scheme(
+    sample: Candidates, searched: Sequence[Ints], pairs: Pairs, weight: Floats, letters: Floats
+) -> Scheme:
+    """Return the cheapest scheme that loses few of the likely pairs, or all rules if there are too few to tell.
 
-    rules: tuple[int, ...] = tuple(range(len(_COSTS)))
-    floor: float = 0  # the cosine that a pair's letters must have; only a scheme without rules has one
+    :param searched: What each rule has found for the sample's rows.
+    :param pairs: The sample's candidates by all rules. The next two are their match weights and cosines.
+    """
+    likely = pairs[weight > 0]
+    if (may_lose := _MOST_LOST * len(likely) - 1) < 0:  # one less, since few matches show little
+        return ALL_RULES
 
+    def missed_by(scheme: Scheme) -> Ints:
+        return likely.codes[sample.of(sample.rows, scheme).find(likely) < 0]
 
-ALL_RULES = Scheme()
+    least = np.quantile(letters, _BELOW_FLOOR, weights=expit(weight), method="inverted_cdf")
+    if len(missed_by(with_floor := Scheme((), float(least.clip(1e-6, SCREEN_COSINE))))) <= may_lose:
+        return with_floor
+    missed, rows = missed_by(Scheme(())), sample.rows[:, None]
+    finds = [np.isin(missed, Pairs.between(pairs.size, rows, found).codes) for found in searched]
+    return Scheme(cheapest_rules(finds, may_lose))
 
 
 def cheapest_rules(finds: Sequence[Flags], may_lose: float) -> tuple[int, ...]:

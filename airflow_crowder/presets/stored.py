@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from airflow_crowder.blocking.schemes import ALL_RULES, Scheme
+from airflow_crowder.blocking.candidates import ALL_RULES, Scheme
 from airflow_crowder.comparison.corpus import Column, Corpus
 from airflow_crowder.core.array_store import InMemoryArrays
 from airflow_crowder.core.pairs import Pairs

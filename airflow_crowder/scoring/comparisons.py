@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit, logit
 
-from airflow_crowder.blocking.schemes import ALL_RULES
+from airflow_crowder.blocking.candidates import ALL_RULES
 from airflow_crowder.comparison.corpus import (
     SECONDS_PER_PASS,
     Corpus,

@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import expit
 
 from airflow_crowder.blocking.candidates import (
+    ALL_RULES,
     FAST,
-    SCREEN_COSINE,
     SCREENED,
     SEARCHED_TERMS,
     THOROUGH,
     Candidates,
     Effort,
+    Scheme,
 )
-from airflow_crowder.blocking.schemes import ALL_RULES, Scheme, cheapest_rules
+from airflow_crowder.blocking.schemes import choose_scheme
 from airflow_crowder.blocking.shared_words import Partners, find_partners
 from airflow_crowder.comparison.corpus import Corpus, with_postings
 from airflow_crowder.comparison.field import Field
@@ -44,9 +44,7 @@ ROWS_PER_PART, _PAIRS_PER_PART = 30_000, 200_000
 _WIDE = 20  # with more fields than this, parts are smaller in proportion
 # The parameters are fitted to a sample, taken in runs of alike records so that a record's rivals are in it too.
 _SAMPLE_PARTS, _SAMPLE_RUNS, _SAMPLE_RUN = 4, 50, 50
-# The share of the expected matches that may lie below a floor, and that of the likely pairs lost in all.
-_BELOW_FLOOR, _MOST_LOST = 0.003, 0.015
-# In a table of up to so many times ``LARGE_TABLE``, the searches cost too little to risk that.
+# In a table of up to so many times ``LARGE_TABLE``, the searches cost too little to risk leaving any out.
 _SLOW_SEARCH = 3
 # The spread of all of a field's measures together, and that of whether it is filled.
 _FIELD_SPREAD, _FILLED_SPREAD = 3.0, 0.5
@@ -168,15 +166,17 @@ class Scorer(PickledWithoutCache):
         if (count := len(self._parts(own))) == 1:
             return None
         sampled = partial(executor.map, activity="sampling pairs", seconds=seconds)
+        weighed = partial(executor.map, activity="weighing fields", seconds=seconds)
         if own:
-            found, fit = sampled(Scorer.compare, self, [own[::count]]), _fit_to_own
-        else:
-            searched = list(sampled(_search_sample, self, ALL_RULES.rules))
-            parts = np.array_split(np.arange(len(searched[0])), _SAMPLE_PARTS)
-            found = sampled(_compare_sample, self, [(at, [some[at] for some in searched]) for at in parts])
-            searches_slowly = self.partners and len(self.wanted) > _SLOW_SEARCH * LARGE_TABLE
-            fit = partial(_fit_with_scheme, searched=searched) if searches_slowly else _fit_to_sample
-        [fitted] = executor.map(fit, self, [union(list(found))], activity="weighing fields", seconds=seconds)
+            vectors = union(list(sampled(Scorer.compare, self, [own[::count]])))
+            [fitted] = weighed(_fit_to_own, self, [vectors])
+            return fitted
+        searched = list(sampled(_search_sample, self, ALL_RULES.rules))
+        parts = np.array_split(np.arange(len(searched[0])), _SAMPLE_PARTS)
+        tasks = [(part, [found[part] for found in searched]) for part in parts]
+        vectors = union(list(sampled(_compare_sample, self, tasks)))
+        searches_slowly = self.partners and len(self.wanted) > _SLOW_SEARCH * LARGE_TABLE
+        [fitted] = weighed(_fit_to_sample, self, [(vectors, searched if searches_slowly else None)])
         return fitted
 
     def fit_to_all(self, pairs: Pairs, executor: Executor, seconds: float) -> Parameters:
@@ -240,33 +240,15 @@ def _fit_to_own(scorer: Scorer, vectors: ComparisonVectors) -> Parameters:
     return _fit(scorer, vectors, scorer.rows_of(vectors.pairs))
 
 
-def _fit_to_sample(scorer: Scorer, vectors: ComparisonVectors) -> Parameters:
-    return _fit(scorer, vectors, scorer.sample.rows)
-
-
-def _fit_with_scheme(scorer: Scorer, vectors: ComparisonVectors, searched: Sequence[Ints]) -> Parameters:
-    """Also choose a cheaper scheme, if the sample shows that it loses hardly any match.
-
-    :param searched: What each rule has found for the sample.
-    """
-    fitted = _fit_to_sample(scorer, vectors)
-    weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
-    likely, sample = vectors.pairs[weight > 0], scorer.sample
-    if (
-        may_lose := _MOST_LOST * len(likely) - 1
-    ) < 0:  # one less, since a sample with few matches shows little
+def _fit_to_sample(scorer: Scorer, task: tuple[ComparisonVectors, Sequence[Ints] | None]) -> Parameters:
+    """Also choose a scheme, if the task holds what each rule has found for the sample."""
+    vectors, searched = task
+    fitted = _fit(scorer, vectors, scorer.sample.rows)
+    if not searched:
         return fitted
-
-    def missed_by(scheme: Scheme) -> Ints:
-        return likely.codes[sample.of(sample.rows, scheme).find(likely) < 0]
-
-    cosines = vectors.measure(WHOLE, "letters")
-    least = np.quantile(cosines, _BELOW_FLOOR, weights=expit(weight), method="inverted_cdf")
-    if len(missed_by(scheme := Scheme((), float(least.clip(1e-6, SCREEN_COSINE))))) > may_lose:
-        missed, rows = missed_by(Scheme(())), sample.rows[:, None]
-        finds = [np.isin(missed, Pairs.between(likely.size, rows, found).codes) for found in searched]
-        scheme = Scheme(cheapest_rules(finds, may_lose))
-    return fitted._replace(scheme=scheme)
+    weight = weigh(scorer.corpus.fields, vectors, fitted.statistics)
+    letters = vectors.measure(WHOLE, "letters")
+    return fitted._replace(scheme=choose_scheme(scorer.sample, searched, vectors.pairs, weight, letters))
 
 
 def _fit(scorer: Scorer, vectors: ComparisonVectors, rows: Ints) -> Parameters:

@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from airflow_crowder.blocking import shared_words
-from airflow_crowder.blocking.schemes import ALL_RULES, BY_LETTERS, BY_ORDER, BY_WORDS, cheapest_rules
+from airflow_crowder.blocking.candidates import ALL_RULES, BY_LETTERS, BY_ORDER, BY_WORDS
+from airflow_crowder.blocking.schemes import cheapest_rules
 from airflow_crowder.comparison.corpus import build_corpus, update_corpus
 from airflow_crowder.core.array_store import IN_MEMORY
 from airflow_crowder.core.constraints import Constraints
