@@ -103,7 +103,7 @@ class Candidates:
         listed: list[tuple[Ints, Ints]] = [(np.nonzero(found >= 0)[0], found[found >= 0])]
         listed += [self._partners.of(rows)] if self._partners else []
         place, other = map(np.concatenate, zip(*listed, strict=True))
-        # Without rules both records find a pair, and one of them is enough.
+        # With a floor, a pair is screened for one of its records only.
         once = (rows[place] < other) | ~self._wanted.take(other) if floor else rows[place] != other
         codes = distinct((place << 32 | other)[once])
         place, other = codes >> 32, codes.astype(np.int32)

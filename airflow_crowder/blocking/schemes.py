@@ -18,7 +18,7 @@ _COSTS = np.array([8, 5.5] + [1] * SORT_KEYS + [2.5] * SORT_KEYS)
 def choose_scheme(
     sample: Candidates, searched: Sequence[Ints], pairs: Pairs, weight: Floats, letters: Floats
 ) -> Scheme:
-    """Return the cheapest scheme that loses few of the likely pairs, or all rules if there are too few to tell.
+    """Return a cheap scheme that loses few of the likely pairs, or all rules if there are too few to tell.
 
     :param searched: What each rule has found for the sample's rows.
     :param pairs: The sample's candidates by all rules. The next two are their match weights and cosines.

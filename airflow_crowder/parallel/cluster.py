@@ -182,7 +182,7 @@ def _first_places(client: "Client") -> Iterator[list[str] | None]:
     threads = client.nthreads()
     turns = range(max(threads.values(), default=0))
     places = [[worker] for turn in turns for worker, count in threads.items() if turn < count]
-    yield from places + places[::-1]  # the largest parts come first
+    yield from places + places[::-1]  # back and forth, since the first parts are often the largest
     yield from repeat(None)
 
 

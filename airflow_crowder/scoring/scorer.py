@@ -158,7 +158,7 @@ class Scorer(PickledWithoutCache):
         ready = self if scheme.floor else self.with_mutual_partners()
         ngrams = [ngram for rule, ngram in SEARCHED_TERMS.items() if rule in scheme.rules]
         if not ngrams:
-            return ready  # as the same object, whose cached properties the workers have
+            return ready  # with a floor it is this object, whose cached properties the workers have
         return replace(ready, corpus=with_postings(self.corpus, ngrams, executor, seconds))
 
     def fit(self, own: Pairs | None, executor: Executor, seconds: float) -> Parameters | None:

@@ -10,12 +10,8 @@ import numpy as np
 from numba import int32, int64, uint64
 
 from airflow_crowder.core.arrays import Flags, Floats, Ints, read_only
-from airflow_crowder.core.executor import spans
 from airflow_crowder.core.kernel import borrowing, compiled, prefetch
-from airflow_crowder.core.threads import threaded
 from airflow_crowder.text.terms import (
-    ROWS_AT_ONCE,
-    SECONDS_PER_ROW,
     Bag,
     Terms,
     bucket,
@@ -23,6 +19,7 @@ from airflow_crowder.text.terms import (
     empty_bag,
     fill_bag,
     prefetch_text,
+    read_in_parts,
     squared_idf,
     tokenize,
 )
@@ -86,11 +83,9 @@ def index_for(
     :param enough: As in ``Index.nearest``, if all searches will have it.
     """
     size, listed, bag = len(terms.inverse_norms), np.zeros(len(terms.frequencies), bool), empty_bag(terms)
-
-    def mark(span: slice) -> None:
-        _mark_searched(listed, terms, rows[span].astype(np.int32), enough, empty_bag(terms))
-
-    list(threaded(mark, spans(len(rows), ROWS_AT_ONCE), len(rows) * SECONDS_PER_ROW))
+    read_in_parts(
+        lambda some: _mark_searched(listed, terms, some, enough, empty_bag(terms)), rows.astype(np.int32)
+    )
     lengths, start = terms.frequencies * listed, np.zeros(len(listed) + 1, np.uint32)
     np.cumsum(lengths.view(np.uint32), dtype=np.uint32, out=start[1:])
     if start[-1] != lengths.sum(dtype=np.int64):

@@ -4,6 +4,7 @@ A term counts once per text. Tokenizing a text again is faster than fetching its
 document frequencies and the norms are kept.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ _CODE_BITS = 52
 _SCATTER, _STEP = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
 _OPENING, _CLOSING = b"^$"
 _AHEAD, RUN = 8, 8
-ROWS_AT_ONCE, SECONDS_PER_ROW = 50_000, 4e-7  # when threads share the reading of texts
+_ROWS_AT_ONCE, _SECONDS_PER_ROW = 50_000, 4e-7
 _LANES = 8  # a loop over a multiple of this runs in vector instructions alone
 
 Overlap = tuple[Floats, Floats]
@@ -123,11 +124,14 @@ def terms_of(texts: Texts, ngram: int, earlier: Counts | None = None, origin: In
     return terms
 
 
-def _weigh(terms: Terms, rows: Ints) -> None:
-    def some(span: slice) -> None:
-        _read(terms, rows[span], True, empty_bag(terms), empty_run(terms))
+def read_in_parts(read: Callable[[Ints], None], rows: Ints) -> None:
+    """Call ``read`` with each part of the texts ``rows``, on threads if they are many."""
+    parts = [rows[span] for span in spans(len(rows), _ROWS_AT_ONCE)]
+    list(threaded(read, parts, len(rows) * _SECONDS_PER_ROW))
 
-    list(threaded(some, spans(len(rows), ROWS_AT_ONCE), len(rows) * SECONDS_PER_ROW))
+
+def _weigh(terms: Terms, rows: Ints) -> None:
+    read_in_parts(lambda some: _read(terms, some, True, empty_bag(terms), empty_run(terms)), rows)
 
 
 def _max_terms(start: Ints) -> int:
